@@ -1,0 +1,3 @@
+---
+- name: Build the cluster and install Kubernetes
+  ansible.builtin.import_playbook: playbooks/cluster.yml

@@ -1,0 +1,3 @@
+---
+- name: Destroy the cluster
+  ansible.builtin.import_playbook: playbooks/destroy.yml

@@ -1,0 +1,30 @@
+---
+- name: Build the cluster's infrastructure
+  hosts: localhost
+  gather_facts: false
+  become: false
+  # Tags choose among kubespray's tasks, which need a current inventory whichever they are.
+  tags: always
+  tasks:
+    - name: Make the cloud match the variables
+      ansible.builtin.import_role:
+        name: provision
+
+    - name: Load the inventory
+      ansible.builtin.meta: refresh_inventory
+
+    - name: Show the addresses
+      ansible.builtin.debug:
+        msg:
+          inventory: "{{ berth_cluster.inventory_file }}"
+          hosts: "{{ berth_cluster.hosts | length }}"
+          k8s_master_fips: "{{ berth_cluster.k8s_master_fips }}"
+          loadbalancer: "{{ berth_cluster.loadbalancer or 'none' }}"
+      when: not ansible_check_mode
+
+    - name: Wait for the hosts
+      ansible.builtin.import_role:
+        name: wait_for_ssh
+      vars:
+        # New servers take longer to boot than all the logins do. With nothing new, a sample proves the way in.
+        wait_for_ssh_everywhere: "{{ berth_cluster is changed }}"

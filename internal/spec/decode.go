@@ -1,0 +1,168 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+)
+
+// An Option is one variable: its names, its documentation and the field that it fills.
+type Option struct {
+	Shape
+	Name     string
+	GroupVar string // its name in group_vars; empty if only the playbooks themselves may set it
+	Default  string // as a user would type it; empty if there is none, or if Help explains it
+	Help     string
+	Section  string
+	set      func(value any) error
+}
+
+func option[T any](name string, field *T, r reader[T], fallback, help string) Option {
+	return Option{Shape: r.Shape, Name: name, GroupVar: name, Default: fallback, Help: help, set: func(value any) (err error) {
+		*field, err = r.read(value)
+		return err
+	}}
+}
+
+func (o Option) spelled(groupVar string) Option {
+	o.GroupVar = groupVar
+	return o
+}
+
+// Options lists every variable, in the order of the documentation.
+func Options() []Option { return new(input).options() }
+
+// A problem is something wrong with the value at a path such as k8s_nodes.a.flavor.
+type problem struct {
+	path string
+	err  error
+}
+
+func (p problem) Error() string { return p.path + " " + p.err.Error() }
+
+// within puts a step in front of the path of every problem in err.
+func within(step string, err error) error {
+	switch err := err.(type) { //nolint:errorlint // the tree's own shape is wanted, not what it wraps
+	case nil:
+		return nil
+	case problem:
+		return problem{step + err.path, err.err}
+	case interface{ Unwrap() []error }:
+		var problems []error
+		for _, each := range err.Unwrap() {
+			problems = append(problems, within(step, each))
+		}
+		return errors.Join(problems...)
+	}
+	return problem{step, err}
+}
+
+// assign fills the options from values, and returns all that is wrong with them.
+func assign(options []Option, values map[string]any) error {
+	var problems []error
+	names := make([]string, len(options))
+	for i, o := range options {
+		names[i] = o.Name
+		value := values[o.Name]
+		if unset(value) {
+			value = o.Default
+		}
+		if !unset(value) {
+			problems = append(problems, within(o.Name, o.set(value)))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		switch {
+		case slices.Contains(names, key):
+		case len(problems) > len(options)+maxProblems:
+			return errors.Join(problems...)
+		default:
+			problems = append(problems, problem{printable(key), fmt.Errorf("is not an option; the nearest is %s", Nearest(key, names))})
+		}
+	}
+	return errors.Join(problems...)
+}
+
+const maxProblems = 100
+
+// Nearest returns the name that word most resembles.
+func Nearest(word string, names []string) string {
+	word = fmt.Sprintf("%.80s", canonical(word))
+	best, bestScore := "", -1.0
+	for _, name := range names {
+		if score := levenshtein.Match(word, name, nil); score > bestScore {
+			best, bestScore = name, score
+		}
+	}
+	return best
+}
+
+func canonical(name string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
+}
+
+// nearMisses finds slips of our names among other people's variables, which would otherwise be silently ignored.
+func nearMisses(options []Option, others []string) error {
+	ours := map[string]bool{"openstack_wait_for_ssh": true}
+	for _, o := range options {
+		ours[o.GroupVar] = true
+	}
+	names := slices.Sorted(maps.Keys(ours))
+	var problems []error
+	for _, other := range others {
+		if ours[other] {
+			continue
+		}
+		if i := slices.IndexFunc(names, func(name string) bool { return resembles(other, name) }); i >= 0 {
+			problems = append(problems, fmt.Errorf("%s is not a variable of Berth's, but is close to %s; correct or rename it",
+				printable(other), Nearest(other, names)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// resembles allows more slips in longer names, and none in short ones, which are too near to innocent words.
+func resembles(other, name string) bool {
+	slips := min(len(name)/7, 2)
+	other = canonical(other)
+	return name != "" && len(other) >= len(name)-slips && len(other) <= len(name)+slips && levenshtein.Distance(other, name, nil) <= slips
+}
+
+const groupVarsName = "openstack_cluster_name"
+
+// decode reads a document in either spelling: the module's, or that of group_vars.
+func decode(document Document) (*input, error) {
+	in := &input{}
+	options := in.options()
+	values := map[string]any{}
+	var others []string
+	_, isGroupVars := document[groupVarsName]
+	for key, value := range document {
+		switch i := slices.IndexFunc(options, func(o Option) bool { return o.GroupVar == key && key != "" }); {
+		case strings.HasPrefix(key, "_ansible_"):
+		case !isGroupVars:
+			values[key] = value
+		case i >= 0:
+			values[options[i].Name] = value
+		default:
+			others = append(others, key)
+		}
+	}
+	problems := assign(options, values)
+	others = append(others, in.otherVariables...)
+	slices.Sort(others)
+	return in, errors.Join(problems, nearMisses(options, others))
+}
+
+// Flag reads one of Ansible's own switches, such as _ansible_check_mode.
+func (d Document) Flag(name string) (bool, error) {
+	if unset(d[name]) {
+		return false, nil
+	}
+	on, err := boolean.read(d[name])
+	return on, within(name, err)
+}

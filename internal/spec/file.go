@@ -1,0 +1,74 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ParseFile parses a JSON or YAML file, or all such files in a folder, later ones winning as in group_vars.
+func ParseFile(path string) (Document, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return parseOneFile(path)
+	}
+	merged := Document{}
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() || name[0] == '.' || !slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(name)) {
+			continue
+		}
+		file := filepath.Join(path, name)
+		if text, err := readFile(file); err == nil && strings.HasPrefix(string(text), "$ANSIBLE_VAULT;") {
+			return nil, fmt.Errorf("%s is encrypted and may hold Berth's variables; name one file with -f, or run the playbook", file)
+		}
+		document, err := parseOneFile(file)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(merged, document)
+	}
+	return merged, nil
+}
+
+func parseOneFile(path string) (Document, error) {
+	parse := ParseYAML
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".json":
+		parse = ParseJSON
+	case ".tfvars":
+		return nil, fmt.Errorf("%s is Terraform's; turn it into YAML with `berth convert %s`", path, path)
+	}
+	text, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	document, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return document, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(expandHome(path))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := ReadText(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return path
+}

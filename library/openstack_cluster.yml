@@ -1,0 +1,1 @@
+../plugins/modules/openstack_cluster.yml

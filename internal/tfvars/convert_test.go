@@ -167,6 +167,7 @@ func TestMeaning(t *testing.T) {
 		"nothing opens for absent hosts":  {"", spec.Document{"bastion_allowed_remote_ips": nil, "worker_allowed_ports": nil}, ""},
 		"port security is kept, if given": {`port_security_enabled = "false"`, spec.Document{"port_security_enabled": "false"}, ""},
 		"null":                            {"router_id = null", spec.Document{"router_id": nil}, ""},
+		"null for a default":              {"number_of_etcd = null", spec.Document{"number_of_etcd": nil}, "number_of_etcd is null or empty"},
 		"a slip":                          {`k8s_master_fip = ["203.0.113.1"]`, spec.Document{"k8s_master_fip": nil}, "line 1: k8s_master_fip is not a variable of kubespray's Terraform (the nearest is k8s_master_fips)"},
 		"a slip in a host":                {`k8s_nodes = { a = { flavour = "f" } }`, spec.Document{"k8s_nodes": object{"a": object{}}}, "the nearest key is flavor"},
 		"one of Berth's own":              {`network_mtu = 1400`, spec.Document{"network_mtu": nil}, "meant nothing to kubespray's Terraform"},

@@ -73,7 +73,11 @@ func (c *conversion) dropDefaults(names ...string) {
 func (c *conversion) addDefaults() {
 	var counts []string
 	for _, v := range variables {
-		if v.fallback != nil && !slices.Contains(c.given, v.name) {
+		switch {
+		case v.fallback == nil || c.has(v.name):
+		case slices.Contains(c.given, v.name):
+			c.warn("%s is null or empty, so it is left out and Berth's default applies, not Terraform's", v.name)
+		default:
 			c.values[v.name] = v.fallback
 			if strings.HasPrefix(v.name, "number_of_") {
 				counts = append(counts, fmt.Sprintf("%s: %d", v.name, v.fallback))

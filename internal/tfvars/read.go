@@ -82,7 +82,7 @@ func parse(filename string, source []byte) ([]*hcl.Attribute, error) {
 		return nil, multierror.Append(nil, diagnostics.Errs()...)
 	}
 	if len(attributes) == 0 {
-		return nil, fmt.Errorf("%s sets no variable", filename)
+		return nil, fmt.Errorf("%s sets no variable: it is empty or all comments, or its lines end in a bare CR", filename)
 	}
 	return slices.SortedFunc(maps.Values(attributes), func(a, b *hcl.Attribute) int {
 		return cmp.Compare(a.Range.Start.Byte, b.Range.Start.Byte)

@@ -1,0 +1,57 @@
+package simcloud
+
+// A Profile is how a cloud differs from the lab. The zero value is the lab.
+type Profile struct {
+	// QueensOctavia is API 2.0: no tags, timeouts, allowed_cidrs, flavors or
+	// list of providers, and one provider, named octavia.
+	QueensOctavia bool
+	// OVN makes ovn the only load balancer provider.
+	OVN bool
+	// NoOctavia and NoCinder take the service out of the catalog.
+	NoOctavia, NoCinder bool
+	// NoRouters takes away routers and floating IPs. Servers go on a shared
+	// network named provider.
+	NoRouters bool
+	// NoPortSecurity makes networks with port security off, and forbids
+	// setting port_security_enabled.
+	NoPortSecurity bool
+	// DHCPPorts gives each subnet a port that Neutron makes and removes itself.
+	DHCPPorts bool
+	// IgnoreFilters makes Neutron and Octavia list everything whatever is asked.
+	IgnoreFilters bool
+	// HideQuotas forbids members to read quotas and limits.
+	HideQuotas bool
+	// PageSize replaces the limit of 100 items on a page.
+	PageSize int
+	// LinkBase replaces the scheme and host in next links, as a proxy that
+	// does not pass them on does.
+	LinkBase string
+	// RequestsPerSecond is the rate above which the answer is 429.
+	RequestsPerSecond int
+	// TokenUses is the number of requests after which a token has expired.
+	TokenUses int
+	// OtherRegions come before Region in the catalog. They refuse every request.
+	OtherRegions []string
+	// TLS serves with a certificate from a private CA. ClientCertificates also
+	// demands one from the client.
+	TLS, ClientCertificates bool
+}
+
+// Profiles are the vendors that the simulated cloud can play, by name.
+var Profiles = map[string]Profile{
+	"lab":                 {},
+	"queens":              {QueensOctavia: true, DHCPPorts: true},
+	"ovn":                 {OVN: true, DHCPPorts: true},
+	"no-octavia":          {NoOctavia: true},
+	"no-cinder":           {NoCinder: true},
+	"no-routers":          {NoRouters: true},
+	"no-port-security":    {NoPortSecurity: true},
+	"no-filters":          {IgnoreFilters: true},
+	"hidden-quotas":       {HideQuotas: true},
+	"tiny-pages":          {PageSize: 2, LinkBase: "https://127.0.0.1:1"},
+	"rate-limit":          {RequestsPerSecond: 20},
+	"expiring-token":      {TokenUses: 40},
+	"regions":             {OtherRegions: []string{"RegionTwo", "RegionThree"}},
+	"private-ca":          {TLS: true},
+	"client-certificates": {TLS: true, ClientCertificates: true},
+}

@@ -16,7 +16,7 @@ build: ## Build bin/berth, and the same binary as the module library/openstack_c
 	mkdir -p library && ln -f bin/berth library/openstack_cluster
 
 demo: build ansible ## Run cluster.yml on a simulated cloud
-	go build -o bin/simcloud ./contrib/simcloud
+	go build -o bin/simcloud ./contrib/simcloud/cmd/simcloud
 	contrib/demo/run
 
 test: ansible ## Run every test that needs no root

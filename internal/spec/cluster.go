@@ -80,13 +80,17 @@ func (c *Cluster) LoadBalancerName() string { return c.Name + "-api-loadbalancer
 
 // Load turns a document into a cluster, or returns everything that is wrong with it.
 // With nameOnly, the run reads or removes what is there, so the description need not be complete.
-func Load(document Document, nameOnly bool) (*Cluster, error) {
-	in, err := decode(document)
+// Overrides come from the command line, in the module's spelling.
+func Load(document Document, nameOnly bool, overrides ...Document) (*Cluster, error) {
+	in, err := decode(document, overrides)
 	in.Absent = in.state == "absent"
 	in.Timeout = time.Duration(in.timeoutSeconds) * time.Second
-	problems := []error{err, in.checkName(document)}
+	problems := []error{err}
 	if !nameOnly && !in.Absent && !in.InventoryOnly {
 		problems = append(problems, in.describe()...)
+	}
+	if in.Absent && in.InventoryOnly {
+		problems = append(problems, errors.New("inventory_only changes nothing, so it cannot go with state: absent"))
 	}
 	in.listAddresses()
 	if err := flatten(errors.Join(problems...)); err != nil {
@@ -106,22 +110,6 @@ func flatten(err error) error {
 		all = multierror.Append(all, flatten(each))
 	}
 	return all.ErrorOrNil()
-}
-
-func (in *input) checkName(document Document) error {
-	if _, isGroupVars := document[groupVarsName]; isGroupVars {
-		if unset(document[groupVarsName]) {
-			return errors.New(groupVarsName + " is required")
-		}
-		return nil
-	}
-	if unset(document["cluster_name"]) {
-		return errors.New("cluster_name is required (in group_vars, " + groupVarsName + ")")
-	}
-	if in.Name == "cluster.local" {
-		return errors.New("cluster_name is cluster.local, which is kubespray's DNS domain; name the cluster with " + groupVarsName)
-	}
-	return nil
 }
 
 func (in *input) warn(format string, args ...any) {

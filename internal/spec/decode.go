@@ -107,7 +107,7 @@ func canonical(name string) string {
 
 // nearMisses finds slips of our names among other people's variables, which would otherwise be silently ignored.
 func nearMisses(options []Option, others []string) error {
-	ours := map[string]bool{"openstack_wait_for_ssh": true}
+	ours := map[string]bool{"openstack_wait_for_ssh": true, "openstack_wait_for_ssh_timeout": true}
 	for _, o := range options {
 		ours[o.GroupVar] = true
 	}
@@ -135,7 +135,7 @@ func resembles(other, name string) bool {
 const groupVarsName = "openstack_cluster_name"
 
 // decode reads a document in either spelling: the module's, or that of group_vars.
-func decode(document Document) (*input, error) {
+func decode(document Document, overrides []Document) (*input, error) {
 	in := &input{}
 	options := in.options()
 	values := map[string]any{}
@@ -152,10 +152,29 @@ func decode(document Document) (*input, error) {
 			others = append(others, key)
 		}
 	}
-	problems := assign(options, values)
+	for _, override := range overrides {
+		for key, value := range override {
+			if !unset(value) {
+				values[key] = value
+			}
+		}
+	}
+	problems := errors.Join(assign(options, values), checkName(values["cluster_name"], isGroupVars))
 	others = append(others, in.otherVariables...)
 	slices.Sort(others)
 	return in, errors.Join(problems, nearMisses(options, others))
+}
+
+func checkName(name any, isGroupVars bool) error {
+	switch {
+	case unset(name) && isGroupVars:
+		return errors.New(groupVarsName + " is required")
+	case unset(name):
+		return errors.New("cluster_name is required (in group_vars, " + groupVarsName + ")")
+	case strings.TrimSpace(fmt.Sprint(name)) == "cluster.local":
+		return errors.New("the cluster's name is cluster.local, which is kubespray's DNS domain; give it one of its own with " + groupVarsName)
+	}
+	return nil
 }
 
 // Flag reads one of Ansible's own switches, such as _ansible_check_mode.

@@ -22,7 +22,7 @@ func ParseFile(path string) (Document, error) {
 			continue
 		}
 		file := filepath.Join(path, name)
-		if text, err := readFile(file); err == nil && strings.HasPrefix(string(text), "$ANSIBLE_VAULT;") {
+		if text, err := ReadFile(file); err == nil && strings.HasPrefix(string(text), "$ANSIBLE_VAULT;") {
 			return nil, fmt.Errorf("%s is encrypted and may hold Berth's variables; name one file with -f, or run the playbook", file)
 		}
 		document, err := parseOneFile(file)
@@ -42,7 +42,7 @@ func parseOneFile(path string) (Document, error) {
 	case ".tfvars":
 		return nil, fmt.Errorf("%s is Terraform's; turn it into YAML with `berth convert %s`", path, path)
 	}
-	text, err := readFile(path)
+	text, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +53,9 @@ func parseOneFile(path string) (Document, error) {
 	return document, nil
 }
 
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(expandHome(path))
+// ReadFile reads a text file of limited size.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(ExpandHome(path))
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,8 @@ func readFile(path string) ([]byte, error) {
 	return text, nil
 }
 
-func expandHome(path string) string {
+// ExpandHome resolves a leading ~/, as a shell would have.
+func ExpandHome(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(os.Getenv("HOME"), rest)
 	}

@@ -29,7 +29,7 @@ func readPublicKey(path string) PublicKey {
 }
 
 func parsePublicKey(path string) PublicKey {
-	text, err := readFile(path)
+	text, err := ReadFile(path)
 	if err != nil {
 		return PublicKey{Problem: fmt.Errorf("public_key_path: %w", err)}
 	}

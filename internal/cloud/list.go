@@ -1,0 +1,159 @@
+package cloud
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// list reads every page. It takes only the marker from a next link: links can drop the filters, or point at a host that
+// must not get the token.
+func list[T any](ctx context.Context, e endpoint, key string) (all []T, err error) {
+	seen := map[string]bool{}
+	for page := e; ; {
+		r, err := page.send(ctx, http.MethodGet, nil)
+		if err != nil {
+			return nil, err
+		}
+		items, err := member[[]T](r, key)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items...)
+		marker := nextMarker(r, key)
+		if marker == "" || len(items) == 0 {
+			return all, nil
+		}
+		if seen[marker] {
+			return nil, fmt.Errorf("%s keeps returning the same page of %s", e.name, key)
+		}
+		seen[marker], page = true, e.where("marker", marker)
+	}
+}
+
+func nextMarker(r reply, key string) string {
+	next, _ := member[string](r, "next") // Glance's form
+	links, _ := member[[]struct{ Rel, Href string }](r, key+"_links")
+	for _, link := range links {
+		if link.Rel == "next" {
+			next = link.Href
+		}
+	}
+	_, query, _ := strings.Cut(next, "?")
+	values, _ := url.ParseQuery(query)
+	return values.Get("marker")
+}
+
+// A resource has a Meta.
+type resource[T any] interface {
+	*T
+	meta() *Meta
+}
+
+// listMarked lists a Neutron or Octavia collection, and works out which items are ours.
+func listMarked[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, error) {
+	if e.name == "Neutron" { // it skips work for fields that nobody asks for
+		e = e.where("fields", jsonNames(reflect.TypeFor[T]())...)
+	}
+	items, err := list[T](ctx, e, strings.ReplaceAll(e.path[0], "-", "_"))
+	for i := range items {
+		e.client.recognise(P(&items[i]).meta())
+	}
+	slices.SortStableFunc(items, func(a, b T) int { return P(&a).meta().compareAge(*P(&b).meta()) })
+	return items, err
+}
+
+// listOurs lists what has our marker. Filters are only an optimisation, so each item is checked again.
+func listOurs[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, error) {
+	items, err := listMarked[T, P](ctx, e.where("project_id", e.client.project).where("description", e.client.marker()))
+	return Filter(items, func(item T) bool { return P(&item).meta().Ours }), err
+}
+
+// createNamed creates a marked resource in a Neutron or Octavia collection.
+func createNamed[T any, P resource[T]](ctx context.Context, e endpoint, name string, body fields) (T, error) {
+	key := strings.TrimSuffix(strings.ReplaceAll(e.path[0], "-", "_"), "s")
+	body["name"], body["description"] = name, e.client.marker()
+	made, err := create(ctx, e, key, fields{key: body}, func(ctx context.Context) (*T, error) {
+		items, err := listOurs[T, P](ctx, e)
+		return Find(items, func(item T) bool { return P(&item).meta().Name == name && !P(&item).meta().Leaving() }), err
+	})
+	e.client.recognise(P(&made).meta())
+	return made, err
+}
+
+func jsonNames(t reflect.Type) (names []string) {
+	for _, field := range reflect.VisibleFields(t) {
+		if name := field.Tag.Get("json"); name != "" && name != "-" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// offered lists something that does not change during a run, and asks only once.
+func offered[T any](ctx context.Context, e endpoint, key string) ([]T, error) {
+	address, err := e.url()
+	if known, ok := e.client.offers.Load(address); ok || err != nil {
+		items, _ := known.([]T)
+		return items, err
+	}
+	items, err := list[T](ctx, e, key)
+	if unavailable(err) { // nil then means unknown, and checks against it are skipped
+		items, err = nil, nil
+	} else if items == nil {
+		items = []T{}
+	}
+	if err == nil {
+		e.client.offers.Store(address, items)
+	}
+	return items, err
+}
+
+// together runs tasks at once, and returns the first error.
+func together(ctx context.Context, tasks ...func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, task := range tasks {
+		group.Go(func() error { return task(ctx) })
+	}
+	return group.Wait()
+}
+
+// Find returns the first item that matches, or nil.
+func Find[T any](items []T, matches func(T) bool) *T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
+
+// Filter returns the items that match.
+func Filter[T any](items []T, matches func(T) bool) (kept []T) {
+	for _, item := range items {
+		if matches(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// Map converts each item.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// Set returns the distinct texts, sorted, without the empty one.
+func Set(texts ...string) []string {
+	set := Filter(texts, func(text string) bool { return text != "" })
+	slices.Sort(set)
+	return slices.Compact(set)
+}

@@ -1,0 +1,148 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// The lock is an empty security group. Whoever creates one and then finds no other holds it. That works from an empty
+// project and across users; nothing in OpenStack that is truly unique does.
+const (
+	lease      = 25 * time.Second
+	renewEvery = 5 * time.Second
+	leaseSlack = 3 * time.Second // the cloud's times are whole seconds, and a write may be under way
+)
+
+// LockCost is what the lock counts against quotas: itself, and the usual template rules.
+var LockCost = map[string]int{SecurityGroups: 1, SecurityGroupRules: 2}
+
+// ErrNoLock means that quota or policy forbids the lock.
+var ErrNoLock = errors.New("the lock cannot be created")
+
+var errLockLost = errors.New("the lock could not be renewed, so another run may have taken over")
+
+func isLock(g SecurityGroup) bool { return strings.HasPrefix(g.Name, lockPrefix) }
+
+// rival deletes expired locks, and returns the holder of a live one that is not ours, if any.
+func (c *Client) rival(ctx context.Context, ownID string) (holder string, err error) {
+	e := c.locks.at("security-groups")
+	groups, err := listOurs[SecurityGroup](ctx, e)
+	for _, lock := range Filter(groups, func(g SecurityGroup) bool { return isLock(g) && g.ID != ownID }) {
+		// Expiry is judged on the cloud's clock alone.
+		r, err := c.locks.at("security-groups", lock.ID).send(ctx, http.MethodGet, nil)
+		if isGone(err) {
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		now, _ := member[SecurityGroup](r, "security_group")
+		renewed, _ := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(now.Updated, "Z"))
+		if r.date.Sub(renewed) <= lease {
+			holder, _, _ = strings.Cut(strings.TrimPrefix(lock.Name, lockPrefix), " #")
+			holder = "the run by " + Printable(holder)
+		} else if err := c.locks.at("security-groups", lock.ID).delete(ctx); err != nil {
+			return "", err
+		}
+	}
+	return holder, err
+}
+
+// AwaitUnlocked waits until nobody holds the lock, telling waiting for whom.
+func (c *Client) AwaitUnlocked(ctx context.Context, waiting func(holder string)) error {
+	for last := ""; ; {
+		holder, err := c.rival(ctx, "")
+		if err != nil || holder == "" {
+			return err
+		}
+		if holder != last {
+			waiting(holder)
+		}
+		if last, err = holder, sleep(ctx, time.Second/2+rand.N(time.Second/2)); err != nil { //nolint:gosec // jitter
+			return fmt.Errorf("waiting for %s: %w", holder, err)
+		}
+	}
+}
+
+// A Lock is held until it is released. Its context ends early if it cannot be renewed.
+type Lock struct {
+	Context context.Context //nolint:containedctx // it is the lock's lifetime
+	Release func() error
+}
+
+// Lock takes the cluster's lock, waiting for any other holder.
+func (c *Client) Lock(ctx context.Context, holder string, waiting func(holder string)) (*Lock, error) {
+	for {
+		name := fmt.Sprintf("%s%.150s #%x", lockPrefix, holder, rand.Uint64()) //nolint:gosec // only has to differ
+		asked := time.Now()
+		// An interrupt must not abandon this request, or the lock would be left behind.
+		patient, done := lingering(ctx)
+		group, err := createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
+		done()
+		if unavailable(err) || isKind(err, "OverQuota") {
+			return c.withoutLock(ctx, err, waiting)
+		} else if err != nil {
+			return nil, fmt.Errorf("taking the lock: %w", err)
+		}
+		lock := c.hold(ctx, group, asked)
+		rival, err := c.rival(lock.Context, group.ID)
+		if err == nil && rival == "" {
+			return lock, nil
+		}
+		if err = errors.Join(err, lock.Release()); err == nil {
+			err = sleep(ctx, rand.N(time.Second)) //nolint:gosec // jitter, so that two who collided do not again
+		}
+		if err == nil {
+			err = c.AwaitUnlocked(ctx, waiting)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// withoutLock still waits for a holder, who may have the last of the quota.
+func (c *Client) withoutLock(ctx context.Context, why error, waiting func(string)) (*Lock, error) {
+	if err := c.AwaitUnlocked(ctx, waiting); err != nil && !unavailable(err) {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w: %w", ErrNoLock, why)
+}
+
+// lingering returns a context that ends a few seconds after its parent.
+func lingering(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(5*time.Second, func() { cancel(context.Cause(parent)) }) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// hold renews the lock by renaming it, until it is released.
+func (c *Client) hold(parent context.Context, group SecurityGroup, since time.Time) *Lock {
+	ctx, cancel := context.WithCancelCause(parent)
+	e := c.locks.at("security-groups", group.ID)
+	if time.Since(since) > renewEvery { // its creation was retried, so count from the attempt that worked
+		since = time.Now().Add(-renewEvery)
+	}
+	expiry := time.AfterFunc(time.Until(since.Add(lease-leaseSlack)), func() { cancel(errLockLost) })
+	go func() {
+		for renewal := 1; sleep(ctx, time.Until(since.Add(renewEvery))) == nil; renewal++ {
+			since = time.Now()
+			if err := e.put(ctx, fields{"security_group": fields{"name": fmt.Sprintf("%s.%d", group.Name, renewal)}}); err == nil {
+				expiry.Reset(time.Until(since.Add(lease - leaseSlack)))
+			} else if isGone(err) {
+				cancel(errLockLost)
+			}
+		}
+	}()
+	return &Lock{ctx, func() error {
+		expiry.Stop()
+		cancel(nil)
+		patient, done := lingering(parent)
+		defer done()
+		return e.delete(patient)
+	}}
+}

@@ -1,0 +1,59 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A ServerGroup is Nova's.
+type ServerGroup struct {
+	ID       string   `json:"id"`
+	Name     string   `json:"name"`
+	Project  string   `json:"project_id"`
+	Policies []string `json:"policies"`
+	Members  []string `json:"members"`
+	Key      string   `json:"-"` // its key in the input; empty unless it is ours
+}
+
+func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err error) {
+	const smallestPage = 20 // Nova gives no next link here, so a page this long may have a successor
+	for e := c.nova.at("os-server-groups"); ; e = c.nova.at("os-server-groups").where("offset", strconv.Itoa(len(all))) {
+		page, err := get[[]ServerGroup](ctx, e, "server_groups")
+		if unavailable(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		page = Filter(page, func(g ServerGroup) bool {
+			return !slices.ContainsFunc(all, func(seen ServerGroup) bool { return seen.ID == g.ID })
+		})
+		for _, group := range page {
+			if key, ours := strings.CutPrefix(group.Name, c.serverGroupPrefix()); ours && group.Project == c.project {
+				group.Key = key
+			}
+			all = append(all, group)
+		}
+		if len(page) < smallestPage {
+			return all, nil
+		}
+	}
+}
+
+// CreateServerGroup makes the group with that key in the input.
+func (c *Client) CreateServerGroup(ctx context.Context, key, policy string) (ServerGroup, error) {
+	body := fields{"server_group": fields{"name": c.serverGroupPrefix() + key, "policies": []string{policy}}}
+	return create(ctx, c.nova.at("os-server-groups"), "server_group", body, func(ctx context.Context) (*ServerGroup, error) {
+		groups, err := c.listServerGroups(ctx)
+		return Find(groups, func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }), err
+	})
+}
+
+// DeleteServerGroup leaves the group's servers as they are.
+func (c *Client) DeleteServerGroup(ctx context.Context, group ServerGroup) error {
+	if err := mustOwn(Meta{ID: group.ID, Name: group.Name, Ours: group.Key != ""}); err != nil {
+		return err
+	}
+	return c.nova.at("os-server-groups", group.ID).delete(ctx)
+}

@@ -1,0 +1,212 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// A Server is Nova's.
+type Server struct {
+	ID       string            `json:"id"`
+	Name     string            `json:"name"`
+	Status   string            `json:"status"`
+	Project  string            `json:"tenant_id"`
+	Created  string            `json:"created"`
+	Task     string            `json:"OS-EXT-STS:task_state"`
+	Launched string            `json:"OS-SRV-USG:launched_at"`
+	Zone     string            `json:"OS-EXT-AZ:availability_zone"`
+	KeyName  string            `json:"key_name"`
+	Metadata map[string]string `json:"metadata"`
+	Image    json.RawMessage   `json:"image"` // an object, or "" with a root volume
+	Flavor   struct {
+		Name string `json:"original_name"`
+	} `json:"flavor"`
+	Fault struct{ Message string } `json:"fault"`
+
+	Ours     bool `json:"-"`
+	unlisted bool // renamed, so that lists by name miss it
+}
+
+func (s Server) String() string { return Printable(s.Name) + " (" + s.ID + ")" }
+
+// ImageID is empty for a server with a root volume.
+func (s Server) ImageID() string {
+	var image struct{ ID string }
+	_ = json.Unmarshal(s.Image, &image)
+	return image.ID
+}
+
+// NeverBooted tells a failed build, which holds no data, from a server that broke later.
+func (s Server) NeverBooted() bool { return s.Status == "ERROR" && s.Launched == "" }
+
+// Leaving tells whether Nova is deleting the server.
+func (s Server) Leaving() bool { return s.Task == "deleting" || strings.HasSuffix(s.Status, "DELETED") }
+
+// Cluster is the name of the Berth cluster that the server belongs to, if any.
+func (s Server) Cluster() string {
+	cluster, _ := Marker(s.Metadata[keyMarker])
+	return cluster
+}
+
+func (c *Client) recogniseServer(s *Server) {
+	s.Ours = s.Cluster() == c.cluster && s.Project == c.project
+}
+
+// listServers lists by the start of the name. Nova cannot filter on metadata, and this way it finds unmarked namesakes too.
+func (c *Client) listServers(ctx context.Context, prefix string) ([]Server, error) {
+	servers, err := list[Server](ctx, c.nova.at("servers", "detail").where("name", "^"+prefix), "servers")
+	for i := range servers {
+		c.recogniseServer(&servers[i])
+	}
+	slices.SortFunc(servers, func(a, b Server) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
+	return servers, err
+}
+
+// getServer returns nil if the server is gone.
+func (c *Client) getServer(ctx context.Context, serverID string) (*Server, error) {
+	server, err := get[Server](ctx, c.nova.at("servers", serverID), "server")
+	if isGone(err) || strings.HasSuffix(server.Status, "DELETED") {
+		return nil, nil
+	}
+	c.recogniseServer(&server)
+	return &server, err
+}
+
+// serverIDs is the cheap list: the detailed one makes Nova call Neutron.
+func (c *Client) serverIDs(ctx context.Context, status ...string) (map[string]bool, error) {
+	e := c.nova.at("servers").where("name", "^"+c.cluster+"-")
+	if len(status) > 0 {
+		e = e.where("status", status...)
+	}
+	servers, err := list[struct{ ID string }](ctx, e, "servers")
+	ids := map[string]bool{}
+	for _, server := range servers {
+		ids[server.ID] = true
+	}
+	return ids, err
+}
+
+// A ServerRequest describes a new server.
+type ServerRequest struct {
+	Record
+	FlavorID, PortID, Keypair     string
+	VolumeID, Zone, ServerGroupID string // each may be empty
+	CloudInit                     string
+	ConfigDrive                   bool
+}
+
+// CreateServer starts the build, and returns the server's ID.
+func (c *Client) CreateServer(ctx context.Context, r ServerRequest) (string, error) {
+	server := fields{
+		"name": r.Host, "flavorRef": id(r.FlavorID), "key_name": id(r.Keypair), "metadata": c.metadata(r.Record, nil),
+		"networks": []fields{{"port": id(r.PortID)}},
+	}.with("availability_zone", r.Zone).with("config_drive", r.ConfigDrive).with("user_data", base64.StdEncoding.EncodeToString([]byte(r.CloudInit)))
+	if r.VolumeID == "" {
+		server["imageRef"] = id(r.Image)
+	} else {
+		server["block_device_mapping_v2"] = []fields{{
+			"uuid": r.VolumeID, "source_type": "volume", "destination_type": "volume", "boot_index": 0, "delete_on_termination": true,
+		}}
+	}
+	body := fields{"server": server}
+	if r.ServerGroupID != "" {
+		body["os:scheduler_hints"] = fields{"group": r.ServerGroupID}
+	}
+	made, err := create(ctx, c.nova.at("servers"), "server", body, func(ctx context.Context) (*Server, error) {
+		servers, err := c.listServers(ctx, r.Host+"$")
+		return Find(servers, func(s Server) bool { return s.Ours && s.Record().Host == r.Host && !s.Leaving() }), err
+	})
+	return made.ID, err
+}
+
+// metadata leaves out empty values, except to blank one that is stored.
+func (c *Client) metadata(r Record, stored map[string]string) map[string]string {
+	metadata := r.Metadata()
+	maps.DeleteFunc(metadata, func(key, value string) bool { return value == "" && stored[key] == "" })
+	metadata[keyMarker] = c.marker()
+	return metadata
+}
+
+// StoreRecord writes the record and the marker in one call, and leaves other metadata alone.
+func (c *Client) StoreRecord(ctx context.Context, server Server, r Record) error {
+	_, err := c.nova.at("servers", server.ID, "metadata").send(ctx, http.MethodPost, fields{"metadata": c.metadata(r, server.Metadata)})
+	return err
+}
+
+// RenameServer gives a server its name back.
+func (c *Client) RenameServer(ctx context.Context, server Server, name string) error {
+	return c.nova.at("servers", server.ID).put(ctx, fields{"server": fields{"name": name}})
+}
+
+// AttachPort plugs a port into a running server.
+func (c *Client) AttachPort(ctx context.Context, server Server, portID string) error {
+	body := fields{"interfaceAttachment": fields{"port_id": id(portID)}}
+	_, err := create(ctx, c.nova.at("servers", server.ID, "os-interface"), "interfaceAttachment", body, func(ctx context.Context) (*struct{}, error) {
+		if port, err := get[Port](ctx, c.neutron.at("ports", portID), "port"); port.DeviceID != server.ID {
+			return nil, err
+		}
+		return &struct{}{}, nil
+	})
+	return err
+}
+
+// A BootFailure is a server that went to ERROR while it was built.
+type BootFailure struct{ Server Server }
+
+func (f BootFailure) Error() string {
+	return fmt.Sprintf("Nova could not build %s: %s; the next run replaces it", f.Server.ID, Printable(f.Server.Fault.Message))
+}
+
+// AwaitBoot waits until the server is built.
+func (c *Client) AwaitBoot(ctx context.Context, serverID string) error {
+	return poll(ctx, func(ctx context.Context) (bool, error) {
+		if building, err := c.building.fresh(ctx); err != nil || building[serverID] {
+			return false, err
+		}
+		if active, err := c.active.fresh(ctx); err != nil || active[serverID] {
+			return true, err
+		}
+		switch server, err := c.getServer(ctx, serverID); {
+		case err != nil:
+			return false, err
+		case server == nil:
+			return false, fmt.Errorf("somebody deleted %s while it was being built", serverID)
+		case server.Status == "ERROR":
+			return false, BootFailure{*server}
+		default:
+			return server.Status != "BUILD", nil
+		}
+	})
+}
+
+// DeleteServer starts the deletion.
+func (c *Client) DeleteServer(ctx context.Context, server Server) error {
+	if err := mustOwn(Meta{ID: server.ID, Name: server.Name, Ours: server.Ours}); err != nil {
+		return err
+	}
+	return c.nova.at("servers", server.ID).delete(ctx)
+}
+
+// AwaitServerGone waits for a deletion to finish.
+func (c *Client) AwaitServerGone(ctx context.Context, server Server) error {
+	looks := 0
+	return poll(ctx, func(ctx context.Context) (bool, error) {
+		listed, err := c.listed.fresh(ctx)
+		// The list cannot show that a deletion has failed, so now and then we ask.
+		if looks++; err != nil || !server.unlisted && (!listed[server.ID] || looks%30 != 0) {
+			return !listed[server.ID], err
+		}
+		now, err := c.getServer(ctx, server.ID)
+		if err == nil && now != nil && now.Status == "ERROR" && now.Task == "" {
+			err = fmt.Errorf("the cloud could not delete %s: %s", server.ID, Printable(now.Fault.Message))
+		}
+		return now == nil, err
+	})
+}

@@ -1,0 +1,123 @@
+package cloud
+
+import (
+	"cmp"
+	"slices"
+
+	"berth/internal/spec"
+)
+
+// A Snapshot is the cloud as one run sees it. Lists are oldest first.
+type Snapshot struct {
+	Project string
+	Offers
+
+	Networks       []Network // all that the project can see
+	Subnets        []Subnet  // of the networks that the cluster uses
+	Routers        []Router  // the project's, and the one that the input names
+	RouterPorts    []Port    // routers' interfaces on those networks
+	SecurityGroups []SecurityGroup
+	Ports          []Port
+	Neighbours     []Port       // others' ports on our network or router, or in our groups; read only when it matters
+	FloatingIPs    []FloatingIP // the project's
+	Servers        []Server
+	OtherServers   []Server // named like ours, or holding a port of ours
+	ServerGroups   []ServerGroup
+	Keypairs       []Keypair // read only when a server is missing, and for a destroy
+	Volumes        []Volume
+	LoadBalancers  []LoadBalancer // the project's
+	Parts          Parts          // of the API's
+	Locked         bool
+}
+
+// API returns the cluster's load balancer, or nil. Of twins, it is the one in use.
+func (s *Snapshot) API() (api *LoadBalancer) {
+	for i, lb := range s.LoadBalancers {
+		if lb.Ours && !lb.Leaving() && (api == nil || len(api.Listeners) == 0 && len(lb.Listeners) > 0) {
+			api = &s.LoadBalancers[i]
+		}
+	}
+	return api
+}
+
+// A Machine is what exists of one host.
+type Machine struct {
+	Name   string
+	Server *Server  // the one that runs or is being built, if any
+	Others []Server // failed builds, twins, and those being deleted
+	Port   *Port
+	Record Record // the server's
+}
+
+// Machines sorts the cluster's servers and ports by host, in the inventory's order.
+func (s *Snapshot) Machines() []*Machine {
+	var all []*Machine
+	byName := map[string]*Machine{}
+	machine := func(name string) *Machine {
+		if byName[name] == nil {
+			byName[name] = &Machine{Name: name}
+			all = append(all, byName[name])
+		}
+		return byName[name]
+	}
+	plugged := map[string]bool{}
+	for _, port := range s.Ports {
+		plugged[port.DeviceID] = true
+	}
+	hostOf := map[string]string{}
+	for _, server := range PreferFirst(s.Servers, func(s Server) bool { return plugged[s.ID] }, func(s Server) bool { return s.Launched != "" }) {
+		record := server.Record()
+		hostOf[server.ID] = record.Host
+		if m := machine(record.Host); m.Server == nil && !server.NeverBooted() && !server.Leaving() {
+			m.Server, m.Record = &server, record
+		} else {
+			m.Others = append(m.Others, server)
+		}
+	}
+	for _, port := range PreferFirst(s.Ports, func(p Port) bool { return p.DeviceID != "" }) {
+		if m := machine(cmp.Or(hostOf[port.DeviceID], port.Name)); m.Port == nil {
+			m.Port = &port
+		}
+	}
+	slices.SortFunc(all, func(a, b *Machine) int {
+		return cmp.Or(cmp.Compare(a.Record.Order, b.Record.Order), spec.NaturalOrder(a.Name, b.Name))
+	})
+	return all
+}
+
+// PreferFirst moves the items that pass the first test to the front, then those that pass the next.
+func PreferFirst[T any](items []T, tests ...func(T) bool) []T {
+	if len(tests) == 0 {
+		return items
+	}
+	rest := Filter(items, func(item T) bool { return !tests[0](item) })
+	return append(Filter(items, tests[0]), PreferFirst(rest, tests[1:]...)...)
+}
+
+// AddressesByPort maps ports to their floating IPs.
+func (s *Snapshot) AddressesByPort() map[string]*FloatingIP {
+	attached := map[string]*FloatingIP{}
+	for i, address := range s.FloatingIPs {
+		if address.PortID != "" {
+			attached[address.PortID] = &s.FloatingIPs[i]
+		}
+	}
+	return attached
+}
+
+// Gateways returns the routers that join the subnet to an external network. They are not all known if one
+// is another project's.
+func (s *Snapshot) Gateways(subnet Subnet) (routers []Router, allKnown bool) {
+	allKnown = subnet.Project == s.Project
+	for _, port := range s.RouterPorts {
+		if !port.On(subnet.ID) {
+			continue
+		}
+		if router := Find(s.Routers, func(r Router) bool { return r.ID == port.DeviceID }); router == nil {
+			allKnown = false
+		} else if router.Gateway.NetworkID != "" {
+			routers = append(routers, *router)
+		}
+	}
+	return routers, allKnown
+}

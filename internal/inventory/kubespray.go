@@ -1,0 +1,131 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"berth/internal/cloud"
+	"berth/internal/spec"
+)
+
+const certificateNames = "supplementary_addresses_in_ssl_keys"
+
+// inventory gives values that the user may override as group variables, and facts as host variables.
+func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory {
+	inv := &Inventory{cluster: want.Name}
+	jump := c.jumpHost()
+	names := c.certificateNames(want.CertificateNames)
+	groups := []string{spec.ControlPlane, spec.Etcd, spec.Workers, spec.Kubernetes}
+	for _, h := range c.Hosts {
+		vars := h.variables(jump)
+		if h.in(spec.ControlPlane) && len(want.CertificateNames) > 0 { // only a host variable outranks the user's group_vars
+			vars = append(vars, entry{certificateNames, names})
+		}
+		inv.hosts = append(inv.hosts, entry{h.Name, vars})
+		for _, name := range h.Groups {
+			if !slices.Contains(groups, name) {
+				groups = append(groups, name)
+			}
+		}
+	}
+	for _, name := range groups {
+		hosts := c.in(name)
+		if name == spec.Etcd { // members in the order in which they joined, so that the first is never blank
+			slices.SortStableFunc(hosts, func(a, b Host) int { return cmp.Compare(a.record.Etcd, b.record.Etcd) })
+			hosts = cloud.PreferFirst(hosts, func(h Host) bool { return !slices.Contains(want.RemoveHosts, h.Name) })
+		}
+		g := group{name: name, hosts: cloud.Map(hosts, func(h Host) string { return h.Name })}
+		if name == spec.ControlPlane && len(want.CertificateNames) == 0 && len(names) > 0 {
+			g.vars = mapping{{certificateNames, names}}
+		}
+		inv.groups = append(inv.groups, g)
+	}
+	if lb := c.LoadBalancer; lb != nil && lb.Port != 0 {
+		// Hosts use the VIP, so they never depend on hairpin NAT. The kubeconfig gets the public address.
+		inv.vars = mapping{
+			{"loadbalancer_apiserver", mapping{{"address", *cmp.Or(lb.FloatingIP, &lb.VIP)}, {"port", lb.Port}}},
+			{"apiserver_loadbalancer_domain_name", lb.VIP},
+		}
+		if members := now.Parts.Members; len(members) > 0 && members[0].Port != 6443 {
+			inv.vars = append(inv.vars, entry{"kube_apiserver_port", members[0].Port})
+		}
+	}
+	if master := cloud.Find(c.Hosts, func(h Host) bool { return h.record.CloudController }); master != nil {
+		inv.vars = append(inv.vars, c.controllerVariables(master.port, now)...)
+	}
+	return inv
+}
+
+// jumpHost is the bastion, or else a host with a public address, or nil.
+func (c *Cluster) jumpHost() *Host {
+	hosts := cloud.PreferFirst(c.Hosts, func(h Host) bool { return h.in(spec.Bastions) })
+	return cloud.Find(hosts, func(h Host) bool { return h.FloatingIP != nil })
+}
+
+func (h Host) variables(jump *Host) mapping {
+	// A public address is of no use if the firewall lets SSH in only at the bastion.
+	jumps := jump != nil && (h.FloatingIP == nil || !h.admitsSSH && jump.admitsSSH)
+	address := h.IP
+	if h.FloatingIP != nil && !jumps {
+		address = *h.FloatingIP
+	}
+	vars := mapping{{"ansible_host", address}, {"ansible_user", h.record.SSHUser}, {"ip", h.IP}}
+	if h.record.AccessIP && h.FloatingIP != nil {
+		vars = append(vars, entry{"access_ip", *h.FloatingIP})
+	}
+	if h.record.Etcd > 0 {
+		vars = append(vars, entry{"etcd_member_name", fmt.Sprintf("etcd%d", h.record.Etcd)})
+	}
+	if jumps {
+		vars = append(vars, entry{"berth_jump_host", jump.Name}, entry{"ansible_ssh_common_args", proxyCommand(*jump)})
+	}
+	return vars
+}
+
+// A template is the only text in an inventory that Ansible is meant to evaluate.
+type template string
+
+// proxyCommand checks no host key, as kubespray does not: addresses pass from one new server to the next.
+func proxyCommand(jump Host) template {
+	return template(fmt.Sprintf(`-o ProxyCommand={{ ('ssh -q -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -W %%h:%%p'`+
+		` ~ ((' -i ' ~ (ansible_ssh_private_key_file | quote)) if ansible_ssh_private_key_file is defined else '') ~ ' %s@%s') | quote }}`,
+		jump.record.SSHUser, *jump.FloatingIP))
+}
+
+func (c *Cluster) certificateNames(own []string) (names []string) {
+	addresses := cloud.Map(c.in(spec.ControlPlane), func(h Host) *string { return h.FloatingIP })
+	if lb := c.LoadBalancer; lb != nil {
+		addresses = append(addresses, lb.FloatingIP, &lb.VIP)
+	}
+	names = slices.Clone(own)
+	for _, address := range addresses {
+		if address != nil && !slices.Contains(names, *address) {
+			names = append(names, *address)
+		}
+	}
+	return names
+}
+
+// controllerVariables set up the external cloud controller. Its credentials are never among them.
+func (c *Cluster) controllerVariables(port cloud.Port, now *cloud.Snapshot) mapping {
+	const lbaas = "external_openstack_lbaas_"
+	vars := mapping{{"cloud_provider", "external"}, {"external_cloud_provider", "openstack"}, {lbaas + "enabled", now.NoLoadBalancers == nil}}
+	subnet := cloud.Find(now.Subnets, func(s cloud.Subnet) bool { return s.ID == cloud.IPv4(port.FixedIPs).SubnetID })
+	if now.NoLoadBalancers != nil || subnet == nil {
+		return vars
+	}
+	provider := now.ControllerProvider()
+	if c.LoadBalancer != nil { // one that is known to work here
+		provider = c.LoadBalancer.Provider
+	}
+	vars = append(vars, entry{lbaas + "provider", provider}, entry{lbaas + "method", cloud.Algorithm(provider)},
+		entry{lbaas + "network_id", subnet.NetworkID}, entry{lbaas + "subnet_id", subnet.ID})
+	if provider == cloud.OVN { // clients reach the NodePorts under their own addresses, which our rules do not admit
+		vars = append(vars, entry{lbaas + "manage_security_groups", true})
+	}
+	if routers, _ := now.Gateways(*subnet); len(routers) > 0 {
+		vars = append(vars, entry{lbaas + "floating_network_id", routers[0].Gateway.NetworkID})
+	}
+	return vars
+}

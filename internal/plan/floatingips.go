@@ -1,0 +1,273 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"berth/internal/apply"
+	"berth/internal/cloud"
+	"berth/internal/spec"
+)
+
+// A slot is the place of one floating IP, on a host or on the load balancer.
+type slot struct {
+	spec.Slot
+	place
+	host    *host             // nil for the load balancer
+	current *cloud.FloatingIP // what its port has now
+	chosen  *cloud.FloatingIP // what it is to have; nil if one must be allocated
+	address *future[string]
+}
+
+func (s *slot) settled() bool { return s.chosen != nil && s.chosen == s.current }
+
+// chooseAddresses decides which address each slot gets: the user's, else the one it has, else the one it had, else a new one.
+func (p *planner) chooseAddresses() {
+	p.makeSlots()
+	byAddress, lost := map[string]*cloud.FloatingIP{}, map[string]*cloud.FloatingIP{}
+	listed, ours := p.listed(), p.portOwners()
+	for i, address := range p.now.FloatingIPs {
+		byAddress[address.Address] = &p.now.FloatingIPs[i]
+		if _, owner := cloud.Marker(address.Description); address.Ours && !listed[address.Address] && !heldByStranger(address, ours) {
+			lost[owner] = &p.now.FloatingIPs[i]
+		}
+	}
+	claimed := map[*cloud.FloatingIP]bool{nil: true}
+	for _, pick := range []func(*slot) *cloud.FloatingIP{
+		func(s *slot) *cloud.FloatingIP { return p.supplied(s, byAddress[s.Address], ours) },
+		func(s *slot) *cloud.FloatingIP { return s.current },
+		func(s *slot) *cloud.FloatingIP { return lost[s.Owner] },
+	} {
+		for _, s := range p.slots {
+			if s.chosen == nil {
+				if address := pick(s); !claimed[address] {
+					s.chosen, claimed[address] = address, true
+				}
+			}
+		}
+	}
+	for _, variable := range slices.Sorted(maps.Keys(p.want.AddressLists)) {
+		p.refuseShift(variable)
+	}
+	for _, s := range p.slots {
+		if s.address = (&future[string]{}); s.chosen != nil {
+			s.address.value = s.chosen.Address
+		} else if s.Address == "" {
+			p.allocate(s)
+		}
+	}
+}
+
+func (p *planner) makeSlots() {
+	attached := p.now.AddressesByPort()
+	hosts := map[string]*host{}
+	for _, h := range p.hosts {
+		hosts[h.Name] = h
+	}
+	for _, wanted := range p.want.Slots {
+		s := &slot{Slot: wanted, place: p.home, host: hosts[wanted.Owner]}
+		if s.host != nil {
+			s.place = s.host.place
+		}
+		if s.Address == "" && (!p.now.HasFloatingIPs || len(p.externalNetworks()) == 0 || s.network.value.External) {
+			p.warn("there are no floating IPs to be had on this network, so the cluster uses its fixed addresses")
+			continue
+		}
+		s.current = attached[p.target(s).PortID]
+		p.slots = append(p.slots, s)
+	}
+}
+
+// target is empty until the slot's port exists.
+func (p *planner) target(s *slot) cloud.Target {
+	if s.host != nil {
+		return cloud.Target{PortID: s.host.port.value.ID, IP: s.host.port.value.IP()}
+	}
+	return cloud.Target{PortID: p.api.value.PortID, IP: p.api.value.VIP}
+}
+
+func (p *planner) listed() map[string]bool {
+	listed := map[string]bool{}
+	for _, addresses := range p.want.AddressLists {
+		for _, address := range addresses {
+			listed[address] = true
+		}
+	}
+	return listed
+}
+
+// portOwners names the host or load balancer of each port that is the cluster's.
+func (p *planner) portOwners() map[string]string {
+	owners := map[string]string{}
+	for _, port := range p.now.Ports {
+		owners[port.ID] = port.Name
+	}
+	for _, lb := range p.now.LoadBalancers {
+		if lb.Ours {
+			owners[lb.PortID] = lb.Name
+		}
+	}
+	return owners
+}
+
+func heldByStranger(address cloud.FloatingIP, ours map[string]string) bool {
+	_, held := ours[address.PortID]
+	return address.Forwarded() || address.PortID != "" && !held
+}
+
+// supplied checks the address that the user lists for a slot. There is never a substitute.
+func (p *planner) supplied(s *slot, address *cloud.FloatingIP, ours map[string]string) *cloud.FloatingIP {
+	if s.Address == "" {
+		return nil
+	}
+	refuse := func(problem string) { p.refuse("%s has %s for %s, but it %s", s.Variable, s.Address, s.Owner, problem) }
+	if address == nil {
+		refuse("is not a floating IP of this project; see `openstack floating ip list`, or allocate one with `openstack floating ip create`")
+		return nil
+	}
+	switch cluster, _ := cloud.Marker(address.Description); {
+	case cluster != "" && !address.Ours:
+		refuse("belongs to the cluster " + cloud.Printable(cluster) + "; use another")
+	case address.Forwarded():
+		refuse("is in use by port forwardings; remove them, or use another")
+	case heldByStranger(*address, ours):
+		refuse("is attached to port " + address.PortID + ", which is not the cluster's; detach it, or use another")
+	case address != s.current:
+		p.checkRoute(s, address.NetworkID, s.Variable+" has "+s.Address)
+	}
+	return address
+}
+
+func (p *planner) checkRoute(s *slot, externalID, cause string) {
+	if exits, allKnown := p.exits(s.place); allKnown && externalID != "" && !slices.Contains(exits, externalID) {
+		p.refuse("%s, on the external network %s, but no router joins the subnet %s to that network; add one, or use hosts without floating IPs",
+			cause, p.networkName(externalID), p.cidr(s.place))
+	}
+}
+
+// refuseShift stops an added or removed host from pushing the others along their list, which would break DNS names and certificates.
+func (p *planner) refuseShift(variable string) {
+	slots := cloud.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.host != nil })
+	changesHands := map[string]bool{} // addresses that go to a new host or come from a departing one
+	for _, s := range slots {
+		if s.Address != "" && s.host.have.Port == nil && len(servers(s.host.have)) == 0 {
+			changesHands[s.Address] = true
+		}
+	}
+	attached := p.now.AddressesByPort()
+	for _, m := range p.departing {
+		if m.Port != nil && attached[m.Port.ID] != nil {
+			changesHands[attached[m.Port.ID].Address] = true
+		}
+	}
+	shifted := cloud.Find(slots, func(s *slot) bool {
+		return s.current != nil && !s.settled() && (changesHands[s.Address] || changesHands[s.current.Address])
+	})
+	if shifted == nil {
+		return
+	}
+	spare := cloud.Filter(p.want.AddressLists[variable], func(address string) bool {
+		return !slices.ContainsFunc(slots, func(s *slot) bool { return s.current != nil && s.current.Address == address })
+	})
+	var corrected []string
+	needed, listed := 0, p.listed()
+	for _, s := range slots {
+		address := "ANOTHER-ADDRESS"
+		if s.current != nil {
+			address = s.current.Address
+		} else if len(spare) > 0 {
+			address, spare = spare[0], spare[1:]
+		}
+		if corrected = append(corrected, address); listed[address] {
+			needed = len(corrected)
+		}
+	}
+	p.refuse("adding or removing a host would take %s from %s, as %s is used in order; to leave every address where it is, set %s: [%s]",
+		(*shifted).current.Address, (*shifted).Owner, variable, variable, strings.Join(corrected[:needed], ", "))
+}
+
+// allocate plans a new address. moveAddresses adds what the step must wait for.
+func (p *planner) allocate(s *slot) {
+	p.Needs[cloud.FloatingIPs]++
+	want := p.want.Network
+	var poolID string
+	if exits, _ := p.exits(s.place); len(exits) == 1 && want.Pool == "" {
+		poolID = exits[0]
+	} else {
+		poolID = p.chooseExternal(named("floatingip_pool", want.Pool))
+	}
+	p.checkRoute(s, poolID, "floating IPs are needed")
+	s.address = create(p, "floating IP for "+s.Owner, "from "+p.networkName(poolID), func(ctx context.Context) (string, error) {
+		address, err := p.cloud.AllocateFloatingIP(ctx, s.Owner, poolID, p.target(s))
+		return address.Address, err
+	})
+}
+
+// moveAddresses plans the rest. Nothing becomes public before its rules, or its listener, keep strangers out.
+func (p *planner) moveAddresses(listening *apply.Step) {
+	disowned := p.disownListed()
+	freed := p.freeAddresses(disowned)
+	for _, s := range p.slots {
+		step := s.address.step
+		if s.chosen != nil && !s.settled() {
+			step = p.add(apply.Update, "floating IP "+s.chosen.Address, "attach to "+s.Owner, func(ctx context.Context) error {
+				return p.cloud.AttachFloatingIP(ctx, *s.chosen, p.target(s))
+			})
+		}
+		if step == nil {
+			continue
+		}
+		step.Needs = slices.Concat(disowned, p.routed, p.firewall, []*apply.Step{freed[s.chosen], freed[s.current]})
+		if s.host != nil {
+			step.Needs = append(step.Needs, s.host.portReady)
+		} else {
+			step.Needs = append(step.Needs, listening)
+			for _, h := range p.hosts { // with OVN it is the masters' ports that filter
+				if h.In(spec.ControlPlane) {
+					step.Needs = append(step.Needs, h.portReady)
+				}
+			}
+		}
+	}
+}
+
+// disownListed hands the user the addresses that we allocated and that they now list.
+func (p *planner) disownListed() (steps []*apply.Step) {
+	listed := p.listed()
+	for _, address := range p.now.FloatingIPs {
+		if address.Ours && listed[address.Address] {
+			steps = append(steps, p.add(apply.Update, "floating IP "+address.Address, "yours from now on, and never released", with(p.cloud.DisownFloatingIP, address)))
+		}
+	}
+	return steps
+}
+
+// freeAddresses releases ours that no slot needs, and detaches those that move or make way.
+func (p *planner) freeAddresses(disowned []*apply.Step) map[*cloud.FloatingIP]*apply.Step {
+	chosen, moving := map[*cloud.FloatingIP]bool{}, map[*cloud.FloatingIP]bool{}
+	for _, s := range p.slots {
+		if chosen[s.chosen] = true; !s.settled() {
+			moving[s.chosen], moving[s.current] = true, true
+		}
+	}
+	freed := map[*cloud.FloatingIP]*apply.Step{}
+	listed, ours := p.listed(), p.portOwners()
+	for i, address := range p.now.FloatingIPs {
+		key, subject := &p.now.FloatingIPs[i], "floating IP "+address.Address
+		switch surplus := address.Ours && !listed[address.Address] && !chosen[key]; {
+		case surplus && heldByStranger(address, ours):
+			p.warn("floating IP %s was allocated for the cluster, but is kept because somebody else uses it (port %s)", address.Address, cmp.Or(address.PortID, "forwardings"))
+		case surplus:
+			freed[key] = p.add(apply.Delete, subject, "allocated by Berth", with(p.cloud.ReleaseFloatingIP, address), disowned...)
+			p.addressesOff = append(p.addressesOff, freed[key])
+		case moving[key] && address.PortID != "":
+			freed[key] = p.add(apply.Update, subject, "detach from "+ours[address.PortID], with(p.cloud.DetachFloatingIP, address), disowned...)
+		case !chosen[key] && p.api != nil && address.PortID != "" && address.PortID == p.api.value.PortID:
+			p.warn("the load balancer is meant to be private, but has your floating IP %s; detach it with `openstack floating ip unset --port %s`", address.Address, address.Address)
+		}
+	}
+	return freed
+}

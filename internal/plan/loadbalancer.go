@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"berth/internal/apply"
+	"berth/internal/cloud"
+	"berth/internal/spec"
+)
+
+const lbVariable = "k8s_master_loadbalancer_"
+
+// The versions of Octavia's API, after "2.", that brought what Berth uses.
+const (
+	octaviaTimeouts     = 1
+	octaviaFlavors      = 6
+	octaviaAllowedCIDRs = 12
+	octaviaZones        = 14
+)
+
+func (p *planner) planLoadBalancer() {
+	want := p.want.LoadBalancer
+	if want == nil {
+		return
+	}
+	if p.now.NoLoadBalancers != nil {
+		p.refuse("%senabled is true, but %w", lbVariable, p.now.NoLoadBalancers)
+	}
+	have := p.now.API()
+	if have == nil {
+		p.api = p.createLoadBalancer(*want)
+		return
+	}
+	p.api = existing(*have)
+	if have.Provisioning == "ERROR" {
+		p.refuse("%w", have.Broken("is in ERROR"))
+	} else if part := p.now.Parts.Unready(); part != nil && part.Provisioning == "ERROR" {
+		p.refuse("%w", have.Broken("has "+part.String()+" in ERROR"))
+	}
+	replace := "`openstack loadbalancer delete --cascade " + have.ID + "`"
+	if want.VIP != "" && want.VIP != have.VIP {
+		p.refuse("%svip is %s, but the load balancer has %s; change it back, or delete the load balancer with %s and run again", lbVariable, want.VIP, have.VIP, replace)
+	}
+	if want.Provider != "" && driver(want.Provider) != driver(have.Provider) {
+		p.drift(have.Name, "the provider is "+have.Provider+", not "+want.Provider, replace)
+	}
+	if want.Zone != "" && want.Zone != have.Zone {
+		p.drift(have.Name, "it is not in the zone "+want.Zone, replace)
+	}
+	if want.Flavor != "" && (have.FlavorID == "" || spec.IsUUID(want.Flavor) && want.Flavor != have.FlavorID) {
+		p.drift(have.Name, "it does not have the flavor "+want.Flavor, replace)
+	}
+}
+
+// driver gives the one name for the three that amphora goes by.
+func driver(provider string) string {
+	if provider == "octavia" || provider == "amphorav2" {
+		return "amphora"
+	}
+	return provider
+}
+
+func (p *planner) createLoadBalancer(want spec.LoadBalancer) *future[cloud.LoadBalancer] {
+	p.Needs[cloud.LoadBalancers]++
+	offered := func(key, value, kind string, choices []cloud.Choice, since int) string {
+		switch wanted := named(lbVariable+key, value); {
+		case value == "" || p.now.NoLoadBalancers != nil:
+		case p.now.OctaviaVersion < since:
+			p.refuse("%s, but this cloud's Octavia (API 2.%d) is too old for that; remove it", wanted, p.now.OctaviaVersion)
+		case choices != nil:
+			choice, _ := need(p, choices, wanted, "loadbalancer "+kind, asChoice)
+			return cmp.Or(choice.ID, choice.Name)
+		}
+		return value
+	}
+	request := cloud.LoadBalancerRequest{
+		Name: p.want.LoadBalancerName(), VIP: p.chooseVIP(want.VIP),
+		Provider: offered("provider", want.Provider, "provider", p.now.Providers, 0),
+		FlavorID: offered("flavor", want.Flavor, "flavor", p.now.LoadBalancerFlavors, octaviaFlavors),
+		Zone:     offered("availability_zone", want.Zone, "availabilityzone", p.now.LoadBalancerZones, octaviaZones),
+	}
+	needs := []*apply.Step{p.home.subnet.step}
+	for _, predecessor := range p.now.LoadBalancers {
+		needs = append(needs, p.gone[predecessor.ID])
+	}
+	return create(p, "load balancer "+request.Name, request.VIP, func(ctx context.Context) (cloud.LoadBalancer, error) {
+		request.SubnetID = p.home.subnet.value.ID
+		return p.cloud.CreateLoadBalancer(ctx, request)
+	}, needs...)
+}
+
+// chooseVIP asks for the address of a deleted predecessor, since every host has it as the API's endpoint.
+func (p *planner) chooseVIP(fixed string) string {
+	if fixed != "" && !p.take(p.home, fixed) {
+		p.refuse("%svip is %s, which is not a free address of the subnet %s; choose another", lbVariable, fixed, p.cidr(p.home))
+	}
+	former := cmp.Or(cloud.Map(p.hosts, func(h *host) string { return h.have.Record.VIP })...)
+	if former != "" && fixed == "" && p.take(p.home, former) {
+		return former
+	}
+	if former != "" && former != fixed {
+		p.warn("the load balancer's VIP changes from %s; run kubespray again, so that the hosts use the new one", cloud.Printable(former))
+	}
+	return fixed
+}
+
+// removeLoadBalancers deletes ours that are not wanted, and on request Kubernetes' own.
+func (p *planner) removeLoadBalancers() {
+	api := p.now.API()
+	for _, lb := range p.now.LoadBalancers {
+		// Every cluster names these alike, so only the subnet tells whose they are.
+		onOurSubnet := slices.ContainsFunc(p.now.Subnets, func(s cloud.Subnet) bool { return s.Ours && s.ID == lb.SubnetID })
+		isAPI := api != nil && lb.ID == api.ID
+		var needs []*apply.Step
+		switch {
+		case !lb.Ours && p.want.Absent && onOurSubnet && (lb.Leaving() || p.want.DeleteServiceLoadBalancers && madeByKubernetes(lb)):
+			needs = p.releaseServiceAddress(lb)
+		case !lb.Ours || isAPI && p.want.LoadBalancer != nil:
+			continue
+		case lb.Leaving() || p.mayDelete(p.want.LoadBalancerName()) || !isAPI && len(lb.Listeners) == 0:
+		case isAPI:
+			p.refuse("the input no longer describes the load balancer; set %senabled, or name %s in remove_hosts to delete it", lbVariable, p.want.LoadBalancerName())
+			continue
+		default:
+			p.warn("load balancer %s is a twin of the cluster's; delete it with `openstack loadbalancer delete --cascade %s`", lb, lb.ID)
+			continue
+		}
+		step := p.add(apply.Delete, "load balancer "+lb.Name, lb.ID, with(p.cloud.DeleteLoadBalancer, lb), needs...)
+		p.gone[lb.ID], p.gone[lb.PortID] = step, step
+	}
+}
+
+// releaseServiceAddress goes first: once its load balancer is gone, nothing ties the address to this cluster.
+func (p *planner) releaseServiceAddress(lb cloud.LoadBalancer) []*apply.Step {
+	address := p.now.AddressesByPort()[lb.PortID]
+	if address == nil || !p.want.DeleteServiceLoadBalancers || p.listed()[address.Address] ||
+		!strings.HasPrefix(address.Description, "Floating IP for Kubernetes ") || !strings.Contains(address.Description, " from cluster ") {
+		return nil
+	}
+	return []*apply.Step{p.add(apply.Delete, "floating IP "+address.Address, "allocated by Kubernetes for "+lb.Name, with(p.cloud.ReleaseFloatingIP, *address))}
+}

@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"berth/internal/apply"
+	"berth/internal/cloud"
+	"berth/internal/spec"
+)
+
+const rebuildAdvice = "Berth never rebuilds a cluster's network; change it back, or destroy the cluster first"
+
+func networkChoice(n cloud.Network) cloud.Choice { return cloud.Choice{ID: n.ID, Name: n.Name} }
+
+func (p *planner) planNetwork() {
+	want := p.want.Network
+	own, inUse := p.ownNetwork(), p.networkInUse()
+	switch {
+	case want.Existing:
+		p.home = p.borrow(named("network_name", want.Name), want.CIDR)
+		if id := p.home.network.value.ID; own != nil && id != "" && id != own.ID {
+			p.refuse("use_existing_network is set, but the cluster has its own network %s. %s", own, rebuildAdvice)
+		}
+	case own == nil && inUse != "": // adopted on a network that is not the cluster's alone
+		p.home = p.borrow(named("the hosts' network", inUse), "")
+	default:
+		p.home.network = p.planOwnNetwork(own)
+		p.home.subnet = p.planOwnSubnet()
+		p.planRouter()
+	}
+	if cidr := p.home.subnet.value.CIDR; want.CIDR != "" && cidr != "" && cidr != want.CIDR {
+		p.refuse("subnet_cidr is %s, but the cluster's subnet is %s. %s", want.CIDR, cidr, rebuildAdvice)
+	}
+	for _, h := range p.hosts {
+		if h.place = p.home; h.Network.Value != "" && h.Network.Value != p.home.network.value.ID {
+			h.place = p.borrow(h.Network, "")
+		}
+	}
+}
+
+// ownNetwork returns the marked network. Of twins, it is the one in use.
+func (p *planner) ownNetwork() *cloud.Network {
+	inUse := p.networkInUse()
+	networks := cloud.PreferFirst(p.now.Networks, func(n cloud.Network) bool { return n.ID == inUse }, func(n cloud.Network) bool { return len(n.SubnetIDs) > 0 })
+	return cloud.Find(networks, func(n cloud.Network) bool { return n.Ours })
+}
+
+func (p *planner) networkInUse() string {
+	for _, h := range p.hosts {
+		if h.have.Port != nil && h.Network.Value == "" {
+			return h.have.Port.NetworkID
+		}
+	}
+	return ""
+}
+
+// borrow finds an existing network and the subnet to use on it.
+func (p *planner) borrow(wanted spec.Setting, cidr string) place {
+	network, found := need(p, p.now.Networks, wanted, "network", networkChoice)
+	subnets := cloud.Filter(p.now.Subnets, func(s cloud.Subnet) bool { return s.NetworkID == network.ID && s.Version == 4 })
+	used := func(s cloud.Subnet) bool {
+		return slices.ContainsFunc(p.now.Ports, func(port cloud.Port) bool { return port.On(s.ID) })
+	}
+	subnet := cmp.Or(cloud.Find(subnets, used), cloud.Find(subnets, func(s cloud.Subnet) bool { return s.CIDR == cidr || len(subnets) == 1 }))
+	if subnet == nil {
+		if subnet = new(cloud.Subnet); found && len(subnets) == 0 {
+			p.refuse("%s, which has no IPv4 subnet that this project can see; add one", wanted)
+		} else if found {
+			p.refuse("%s, which has the subnets %s; pick one with subnet_cidr", wanted, some(cloud.Map(subnets, func(s cloud.Subnet) string { return s.CIDR })))
+		}
+	}
+	return place{existing(network), existing(*subnet)}
+}
+
+func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
+	want := p.want.Network
+	if own == nil {
+		p.Needs[cloud.Networks]++
+		want.Name = cmp.Or(want.Name, p.want.Name+"-network")
+		return create(p, "network "+want.Name, "", func(ctx context.Context) (cloud.Network, error) { return p.cloud.CreateNetwork(ctx, want) })
+	}
+	var changes []string
+	for setting, differs := range map[string]bool{
+		"name": want.Name != "" && want.Name != own.Name, "MTU": want.MTU != 0 && want.MTU != own.MTU,
+		"DNS domain": want.DNSDomain != "" && want.DNSDomain != own.DNSDomain, "admin state": !own.Up,
+		"port security": want.PortSecurity != nil && own.PortSecurity != nil && *want.PortSecurity != *own.PortSecurity,
+	} {
+		if differs {
+			changes = append(changes, setting)
+		}
+	}
+	network := existing(*own)
+	if len(changes) > 0 {
+		network.step = p.add(apply.Update, "network "+own.Name, some(cloud.Set(changes...)), func(ctx context.Context) error {
+			return p.cloud.UpdateNetwork(ctx, *own, want)
+		})
+	}
+	return network
+}
+
+func (p *planner) planOwnSubnet() *future[cloud.Subnet] {
+	want, network := p.want.Network, p.home.network
+	own := cloud.Find(p.now.Subnets, func(s cloud.Subnet) bool { return s.Ours && s.NetworkID == network.value.ID })
+	if own == nil {
+		p.Needs[cloud.Subnets]++
+		name, cidr := p.want.Name+"-internal-network", cmp.Or(want.CIDR, spec.DefaultCIDR)
+		return create(p, "subnet "+name, cidr, func(ctx context.Context) (cloud.Subnet, error) {
+			return p.cloud.CreateSubnet(ctx, name, network.value.ID, cidr, want.Nameservers)
+		}, network.step)
+	}
+	if want.Nameservers != nil && !slices.Equal(want.Nameservers, own.Nameservers) {
+		p.add(apply.Update, "subnet "+own.Name, "DNS servers ["+strings.Join(want.Nameservers, ", ")+"]", func(ctx context.Context) error {
+			return p.cloud.SetNameservers(ctx, *own, want.Nameservers)
+		})
+	}
+	return existing(*own)
+}
+
+// cidr is the range of a place's subnet, known even before the subnet exists.
+func (p *planner) cidr(at place) string {
+	return cmp.Or(at.subnet.value.CIDR, p.want.Network.CIDR, spec.DefaultCIDR)
+}
+
+// unfiltered tells whether security groups have no effect at a place.
+func (p *planner) unfiltered(at place) bool {
+	want, network := p.want.Network, at.network.value
+	return want.Unfiltered || want.PortSecurity == nil && network.PortSecurity != nil && !*network.PortSecurity
+}
+
+// removeNetworks deletes the networks and routers that are ours and not in use: twins, or all of them in a destroy.
+func (p *planner) removeNetworks() {
+	var unplugged []*apply.Step
+	for _, network := range p.now.Networks {
+		if !network.Ours || !p.want.Absent && network.ID == p.home.network.value.ID {
+			continue
+		}
+		p.refuseBlockersOn(network)
+		var needs []*apply.Step
+		for _, port := range p.now.Ports {
+			if port.NetworkID == network.ID {
+				needs = append(needs, p.gone[port.ID])
+			}
+		}
+		for _, lb := range p.now.LoadBalancers {
+			needs = append(needs, p.gone[lb.ID])
+		}
+		for _, subnet := range p.now.Subnets {
+			if subnet.Ours && subnet.NetworkID == network.ID {
+				unplugged = append(unplugged, p.leaveRouter(subnet))
+			}
+		}
+		p.add(apply.Delete, "network "+network.Name, "with its subnet", with(p.cloud.DeleteNetwork, network), append(needs, unplugged...)...)
+	}
+	p.removeRouters(unplugged)
+}

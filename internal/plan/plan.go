@@ -1,0 +1,222 @@
+// Package plan compares what the user wants with a snapshot of the cloud, and returns steps. It makes no request: the
+// client is only for the steps to use when they run. There is one file for each kind of resource, and a destroy is a
+// plan towards nothing.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"berth/internal/apply"
+	"berth/internal/cloud"
+	"berth/internal/spec"
+
+	"github.com/hashicorp/go-multierror"
+)
+
+// A Plan is what a run would do.
+type Plan struct {
+	Steps    []*apply.Step
+	Warnings []string
+	Drift    []Drift
+	Needs    map[string]int // what it adds, by quota
+	problems *multierror.Error
+}
+
+// Changes returns the steps that write.
+func (p *Plan) Changes() []*apply.Step { return Writes(p.Steps) }
+
+// Writes leaves out the steps that only wait.
+func Writes(steps []*apply.Step) []*apply.Step {
+	return cloud.Filter(steps, func(s *apply.Step) bool { return s.Verb != apply.Wait })
+}
+
+// Check adds the problems with quotas, and returns every reason why the plan must not run.
+func (p *Plan) Check(quotas map[string]cloud.Quota) error {
+	for _, name := range slices.Sorted(maps.Keys(quotas)) {
+		if q := quotas[name]; !q.Fits(p.Needs[name]) {
+			p.refuse("the quota of %s is too small: %d needed, %d used, limit %d; free some, or ask for a higher quota", name, p.Needs[name], q.Used, q.Limit)
+		}
+	}
+	return p.problems.ErrorOrNil()
+}
+
+// refuse records a problem. Planning goes on, so that the user hears of all problems at once.
+func (p *Plan) refuse(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	if !slices.ContainsFunc(p.problems.WrappedErrors(), func(known error) bool { return known.Error() == err.Error() }) {
+		p.problems = multierror.Append(p.problems, err)
+	}
+}
+
+func (p *Plan) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, text) {
+		p.Warnings = append(p.Warnings, text)
+	}
+}
+
+func (p *Plan) add(verb apply.Verb, subject, detail string, do func(context.Context) error, needs ...*apply.Step) *apply.Step {
+	step := &apply.Step{Verb: verb, Subject: cloud.Printable(subject), Detail: cloud.Printable(detail), Do: do, Needs: slices.Clone(needs)}
+	p.Steps = append(p.Steps, step)
+	return step
+}
+
+// A future is a resource that exists, or will once its step has run. Until then, only steps that need it may read it.
+type future[T any] struct {
+	value T
+	step  *apply.Step
+}
+
+func existing[T any](value T) *future[T] { return &future[T]{value: value} }
+
+// create plans a new resource.
+func create[T any](p *planner, subject, detail string, make func(context.Context) (T, error), needs ...*apply.Step) *future[T] {
+	f := &future[T]{}
+	f.step = p.add(apply.Create, subject, detail, func(ctx context.Context) (err error) {
+		f.value, err = make(ctx)
+		return err
+	}, needs...)
+	return f
+}
+
+// with binds an operation of the client to its one argument.
+func with[T any](operation func(context.Context, T) error, argument T) func(context.Context) error {
+	return func(ctx context.Context) error { return operation(ctx, argument) }
+}
+
+// A planner holds what one kind of resource must know of the others.
+type planner struct {
+	*Plan
+	want  *spec.Cluster
+	now   *cloud.Snapshot
+	cloud *cloud.Client
+
+	hosts     []*host
+	departing []*cloud.Machine // hosts that exist and are no longer described
+
+	home         place
+	router       *future[cloud.Router] // nil if the subnet has none that we know
+	externalID   string                // the network that a new gateway leads to
+	routed       []*apply.Step
+	groups       map[string]*future[cloud.SecurityGroup]
+	firewall     []*apply.Step
+	api          *future[cloud.LoadBalancer] // nil if none is wanted
+	slots        []*slot
+	membersSet   *apply.Step
+	taken        map[string]bool        // fixed addresses, as subnet ID and IP
+	gone         map[string]*apply.Step // by the ID of what they delete
+	addressesOff []*apply.Step
+}
+
+// A place is where a port can be.
+type place struct {
+	network *future[cloud.Network]
+	subnet  *future[cloud.Subnet]
+}
+
+// A host is one that the input describes, with what exists of it.
+type host struct {
+	spec.Host
+	have *cloud.Machine
+	place
+	port      *future[cloud.Port]
+	portReady *apply.Step
+	record    cloud.Record
+}
+
+// Make plans the way from the snapshot to the wanted cluster. Call Check before running it.
+func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
+	p := &planner{
+		Plan: &Plan{Needs: map[string]int{}}, want: want, now: now, cloud: client,
+		groups: map[string]*future[cloud.SecurityGroup]{}, gone: map[string]*apply.Step{},
+	}
+	p.matchHosts()
+	p.refuseNamesakes()
+	if !want.Absent {
+		p.planNetwork()
+		p.planSecurityGroups()
+	}
+	p.removeLoadBalancers()
+	p.planLoadBalancer()
+	p.planPorts()
+	p.chooseAddresses()
+	listening := p.planLoadBalancerParts()
+	p.moveAddresses(listening)
+	p.removeServers()
+	p.planServers()
+	p.removeVolumes()
+	p.removePorts()
+	p.removeSecurityGroups()
+	p.removeNetworks()
+	p.warnOfDrift()
+	return p.Plan
+}
+
+func (p *planner) matchHosts() {
+	machines := p.now.Machines()
+	unmatched := map[string]*cloud.Machine{}
+	for _, m := range machines {
+		unmatched[m.Name] = m
+	}
+	for _, wanted := range p.want.Hosts {
+		h := &host{Host: wanted, have: unmatched[wanted.Name]}
+		if h.have == nil {
+			h.have = &cloud.Machine{Name: wanted.Name}
+		}
+		p.hosts = append(p.hosts, h)
+		delete(unmatched, wanted.Name)
+	}
+	p.departing = cloud.Filter(machines, func(m *cloud.Machine) bool { return unmatched[m.Name] != nil })
+}
+
+// mayDelete tells whether the user has asked for a server or the load balancer to go.
+func (p *planner) mayDelete(name string) bool {
+	return p.want.Absent || slices.Contains(p.want.RemoveHosts, name)
+}
+
+// choose finds what a setting names: by ID, or else by a name that only one has.
+func choose[T any](items []T, wanted spec.Setting, kind string, identify func(T) cloud.Choice) (found T, err error) {
+	matches := cloud.Filter(items, func(item T) bool { return strings.EqualFold(identify(item).ID, wanted.Value) })
+	if len(matches) == 0 {
+		matches = cloud.Filter(items, func(item T) bool { return identify(item).Name == wanted.Value })
+	}
+	names := cloud.Set(cloud.Map(items, func(item T) string { return identify(item).Name })...)
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		ids := cloud.Map(matches, func(item T) string { return identify(item).ID })
+		return found, fmt.Errorf("%s, which is the name of more than one %s; give one of the IDs %s", wanted, kind, some(ids))
+	case len(names) == 0:
+		return found, fmt.Errorf("%s, but the project has no such %s; see `openstack %s list`", wanted, kind, strings.TrimPrefix(kind, "external "))
+	}
+	return found, fmt.Errorf("%s, but there is no such %s; the cloud offers %s", wanted, kind, some(names))
+}
+
+// need is choose for something that the plan cannot do without.
+func need[T any](p *planner, items []T, wanted spec.Setting, kind string, identify func(T) cloud.Choice) (T, bool) {
+	found, err := choose(items, wanted, kind, identify)
+	if err != nil {
+		p.refuse("%w", err)
+	}
+	return found, err == nil
+}
+
+func named(variable, value string) spec.Setting {
+	return spec.Setting{Variable: variable, Value: value}
+}
+
+func asChoice(c cloud.Choice) cloud.Choice { return c }
+
+// some lists names for a message, and counts those that would make it too long.
+func some(names []string) string {
+	const most = 20
+	text := strings.Join(cloud.Map(names[:min(len(names), most)], cloud.Printable), ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}

@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"context"
+	"encoding/binary"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"berth/internal/apply"
+	"berth/internal/cloud"
+	"berth/internal/spec"
+)
+
+// portsPerRequest is small enough for the first servers to start while later ports are made.
+const portsPerRequest = 8
+
+func (p *planner) planPorts() {
+	var pinned, others []*host
+	for _, h := range p.hosts {
+		switch {
+		case h.have.Port != nil:
+			p.keepPort(h)
+		case h.have.Server != nil && p.take(h.place, h.have.Record.IP):
+			h.port, pinned = existing(cloud.Port{FixedIPs: []cloud.FixedIP{{Address: h.have.Record.IP}}}), append(pinned, h)
+		default:
+			if h.have.Server != nil {
+				p.warn("the port of %s was deleted and its address %s is no longer free, so it gets another; run kubespray again", h.Name, h.have.Record.IP)
+			}
+			h.port, others = &future[cloud.Port]{}, append(others, h)
+		}
+	}
+	if len(pinned)+len(others) > 0 || p.api != nil && p.api.step != nil {
+		p.checkSubnetSize(slices.Concat(pinned, others))
+	}
+	// Whoever wants a particular address goes first, the load balancer before all.
+	var earlier []*apply.Step
+	if p.api != nil {
+		earlier = append(earlier, p.api.step)
+	}
+	for _, hosts := range [][]*host{pinned, others} {
+		for batch := range slices.Chunk(hosts, portsPerRequest) {
+			earlier = []*apply.Step{p.createPorts(batch, earlier)}
+		}
+	}
+}
+
+func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
+	p.Needs[cloud.Ports] += len(hosts)
+	names := cloud.Map(hosts, func(h *host) string { return h.Name })
+	subject, detail := "port "+names[0], ""
+	if len(names) > 1 {
+		subject, detail = "ports "+names[0]+" to "+names[len(names)-1], some(names)
+	}
+	step := p.add(apply.Create, subject, detail, func(ctx context.Context) error {
+		ports, err := p.cloud.CreatePorts(ctx, cloud.Map(hosts, p.portRequest))
+		for i, port := range ports {
+			hosts[i].port.value = port
+		}
+		return err
+	})
+	step.After = after
+	for _, h := range hosts {
+		h.port.step, h.portReady = step, step
+		step.Needs = append(step.Needs, p.portNeeds(h)...)
+	}
+	return step
+}
+
+func (p *planner) portNeeds(h *host) []*apply.Step {
+	needs := []*apply.Step{h.network.step, h.subnet.step}
+	for _, name := range h.SecurityGroups {
+		if group := p.groups[name]; group != nil {
+			needs = append(needs, group.step)
+		}
+	}
+	return needs
+}
+
+// portRequest lacks the IDs of what does not exist yet, until the steps of portNeeds have run.
+func (p *planner) portRequest(h *host) cloud.PortRequest {
+	r := cloud.PortRequest{
+		Name: h.Name, NetworkID: h.network.value.ID, SubnetID: h.subnet.value.ID, IP: h.port.value.IP(), Unfiltered: p.unfiltered(h.place),
+		Pairs: p.addressPairs(h), StalePairs: h.have.Record.AddressPairs,
+		StaleGroups: cloud.Map(p.now.SecurityGroups, func(g cloud.SecurityGroup) string { return g.ID }),
+	}
+	// Some clouds forbid the setting, so it is sent only where it makes a difference.
+	if want, inherited := p.want.Network.PortSecurity, h.network.value.PortSecurity; want != nil && inherited != nil && *want != *inherited {
+		r.PortSecurity = want
+	}
+	r.KeepPortSecurity = p.want.Network.PortSecurity == nil && r.Unfiltered
+	for _, name := range h.SecurityGroups {
+		if group := p.groups[name]; group != nil {
+			r.Groups = append(r.Groups, group.value.ID)
+		}
+	}
+	return r
+}
+
+func (p *planner) addressPairs(h *host) []string {
+	if h.In(spec.Kubernetes) {
+		return p.want.AddressPairs
+	}
+	return nil
+}
+
+func (p *planner) keepPort(h *host) {
+	port := *h.have.Port
+	h.port = existing(port)
+	if h.network.value.ID != "" && port.NetworkID != h.network.value.ID || h.network.value.ID == "" && h.network.step != nil {
+		p.refuse("%s is on network %s, and the input puts it on another. %s", h.Name, p.networkName(port.NetworkID), rebuildAdvice)
+	}
+	if device := port.DeviceID; device != "" && !slices.ContainsFunc(servers(h.have), func(s cloud.Server) bool { return s.ID == device }) {
+		p.refuse("port %s is in use by %s, which is not the cluster's %s; detach it, or if that server is gone, delete the port with `openstack port delete %s`", port, device, h.Name, port.ID)
+	}
+	changes := slices.Sorted(maps.Keys(p.portRequest(h).Changes(port)))
+	newGroup := slices.ContainsFunc(p.portNeeds(h)[2:], func(step *apply.Step) bool { return step != nil })
+	if len(changes) > 0 || newGroup && !p.unfiltered(h.place) {
+		h.portReady = p.add(apply.Update, "port "+h.Name, strings.ReplaceAll(some(changes), "_", " "), func(ctx context.Context) error {
+			return p.cloud.UpdatePort(ctx, port, p.portRequest(h))
+		}, slices.Concat(p.portNeeds(h), p.firewall)...)
+	}
+}
+
+// take reserves a particular address, if it is on the subnet and free.
+func (p *planner) take(at place, ip string) bool {
+	if p.taken == nil {
+		p.taken = map[string]bool{}
+		for _, port := range slices.Concat(p.now.Ports, p.now.Neighbours, p.now.RouterPorts) {
+			for _, fixed := range port.FixedIPs {
+				p.taken[fixed.SubnetID+fixed.Address] = p.gone[port.ID] == nil
+			}
+		}
+	}
+	key := at.subnet.value.ID + ip
+	prefix, _ := netip.ParsePrefix(p.cidr(at))
+	address, _ := netip.ParseAddr(ip)
+	reserved := address == prefix.Addr() || !prefix.Contains(address.Next()) || // the network's address and its broadcast
+		ip == at.subnet.value.Gateway || at.subnet.step != nil && address == prefix.Addr().Next()
+	free := prefix.Contains(address) && !reserved && !p.taken[key]
+	p.taken[key] = true
+	return free
+}
+
+func (p *planner) checkSubnetSize(newcomers []*host) {
+	subnet := p.home.subnet.value
+	prefix, _ := netip.ParsePrefix(p.cidr(p.home))
+	size, used := 1<<(32-prefix.Bits())-3, 1 // the network, gateway and broadcast addresses; and DHCP's
+	if p.home.subnet.step == nil {
+		size, used = 0, len(cloud.Filter(slices.Concat(p.now.Ports, p.now.Neighbours), func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() != subnet.Gateway }))
+		for _, pool := range subnet.Pools {
+			size += ordinal(pool.End) - ordinal(pool.Start) + 1
+		}
+	}
+	needed := len(cloud.Filter(newcomers, func(h *host) bool { return h.subnet == p.home.subnet }))
+	if p.api != nil && p.api.step != nil {
+		needed += 2 // its VIP, and its amphora's or its monitor's own
+	}
+	if size > 0 && used+needed > size {
+		p.refuse("subnet_cidr is %s, which is too small: %d addresses needed, %d used, %d in all; use a larger range", prefix, needed, used, size)
+	}
+}
+
+func ordinal(ip string) int {
+	if address, err := netip.ParseAddr(ip); err == nil && address.Is4() {
+		return int(binary.BigEndian.Uint32(address.AsSlice()))
+	}
+	return 0
+}
+
+func (p *planner) removePorts() {
+	kept := map[string]bool{}
+	for _, h := range p.hosts {
+		if h.have.Port != nil {
+			kept[h.have.Port.ID] = true
+		}
+	}
+	ours := map[string]bool{}
+	for _, server := range p.now.Servers {
+		ours[server.ID] = true
+	}
+	for _, port := range p.now.Ports {
+		switch stranger := cloud.Find(p.now.OtherServers, func(s cloud.Server) bool { return s.ID == port.DeviceID }); {
+		case kept[port.ID] || ours[port.DeviceID] && p.gone[port.DeviceID] == nil:
+		case stranger != nil:
+			p.refuse("the cluster's port %s is in use by server %s, which is not the cluster's; detach it with `openstack server remove port %s %s`", port, stranger, stranger.ID, port.ID)
+		default:
+			// Until the member is gone, the address must not pass to somebody else.
+			p.gone[port.ID] = p.add(apply.Delete, "port "+port.Name, port.IP(), with(p.cloud.DeletePort, port), p.gone[port.DeviceID], p.membersSet)
+		}
+	}
+}

@@ -68,6 +68,7 @@ func (c cluster) variables() variables {
 		"public_key_path": c.keyFile,
 		"image":           "ubuntu-24.04",
 		"network_name":    "bench-network",
+		"subnet_cidr":     "10.0.0.0/20",
 		"external_net":    c.externalNet,
 		"floatingip_pool": "public",
 		"az_list":         []string{"nova"},

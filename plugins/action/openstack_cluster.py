@@ -61,7 +61,7 @@ class ActionModule(ActionBase):
             ) as berth:
                 for line in berth.stderr or ():
                     if not self._task.no_log:
-                        Display().display("berth: " + line.rstrip())
+                        Display().display("berth: " + line.rstrip(), stderr=True)  # a piped stdout is buffered
             reply.seek(0)
             try:
                 return dict(json.load(reply))

@@ -72,7 +72,7 @@ def likely_cause(complaint: str, variables: Mapping[str, Any]) -> str:
     if jump_host := variables.get("berth_jump_host"):
         return (
             f"The jump host {jump_host} does not get through. Either the host has not booted (see `openstack console "
-            f"log show NAME`), or {jump_host} does not accept the key from ssh-agent or ~/.ssh."
+            f"log show NAME`), or its sshd listens elsewhere."
         )
     if "Connection refused" in complaint:
         return "The address answers but sshd does not: the host may not have booted. See `openstack console log show NAME`."
@@ -92,18 +92,25 @@ class ActionModule(ActionBase):
         )
         self._shared_loader_obj.connection_loader.get("ssh", class_only=True)  # declares the settings
         hostvars = (task_vars or {})["hostvars"]
-        hosts = {name: hostvars[name] for name in sorted(arguments["hosts"])}
+        hosts = {name: self.evaluate(hostvars.raw_get(name)) for name in sorted(arguments["hosts"])}
         jump_hosts = {host["berth_jump_host"] for host in hosts.values() if "berth_jump_host" in host}
+        first = {name: self.evaluate(hostvars.raw_get(name)) for name in jump_hosts}
         deadline = time.monotonic() + arguments["timeout"]
 
-        Display().display(f"berth: waiting up to {arguments['timeout']} s for SSH on {len(hosts)} host(s)")
+        Display().display(f"berth: waiting up to {arguments['timeout']} s for SSH on {len(hosts)} host(s)", stderr=True)
         # Jump hosts go first, so that their failure is not reported as that of the hosts behind them.
-        for batch in ({name: hostvars[name] for name in jump_hosts}, {n: hosts[n] for n in hosts if n not in jump_hosts}):
+        for batch in (first, {name: hosts[name] for name in hosts if name not in first}):
             with ThreadPoolExecutor(LOGINS_AT_ONCE) as pool:
                 logins = {name: pool.submit(log_in, login_command(name, batch[name]), deadline) for name in batch}
             if complaints := {name: text for name, login in logins.items() if (text := login.result())}:
                 return {"failed": True, "msg": explain(complaints, batch)}
         return {"changed": False}
+
+    def evaluate(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Templates those of a host's variables that the login and its diagnosis use."""
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        names = [*config.get_plugin_vars("connection", "ssh"), "berth_jump_host", "group_names", "ip"]
+        return {name: templar.template(variables[name]) for name in names if name in variables}
 
 
 def explain(complaints: dict[str, str], hosts: Mapping[str, Mapping[str, Any]]) -> str:

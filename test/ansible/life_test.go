@@ -36,8 +36,10 @@ func TestClusterThenScale(t *testing.T) {
 
 	untouched := o.Watch(harness.Servers, o.List(harness.Servers)...)
 	o.describe("k8s_nodes", nodes("a", "b"))
-	o.play("scale.yml", "--limit", "localhost,"+nodeB).changes().says("kubespray's scale on " + nodeB).neverSays("scale on " + nodeA)
+	o.play("scale.yml").changes().says("kubespray's scale on " + nodeB)
 	untouched()
+
+	o.play("scale.yml", "--limit", "localhost,"+nodeB).changesNothing().says("scale on " + nodeB).neverSays("scale on " + nodeA)
 }
 
 func TestHandOverToKubespraysCollection(t *testing.T) {

@@ -45,7 +45,7 @@ func (o operator) withSSHD(pairs ...any) *standInHost {
 		"PasswordAuthentication no\nKbdInteractiveAuthentication no\n", key, o.WriteFile("authorized_keys", o.read(key+".pub")))))
 
 	// ssh ignores HOME, so a wrapper gives it the test's configuration, for the hop to a jump host too.
-	config := o.WriteFile(".ssh/config", fmt.Sprintf("Port %d\nIdentityFile %s\n", host.listener.Addr().(*net.TCPAddr).Port, key))
+	config := o.WriteFile(".ssh/config", fmt.Sprintf("Port %d\nIdentityFile %s\n", host.port(), key))
 	o.writeProgram("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, config))
 	o.Vars["PATH"] = o.path("bin") + ":" + o.Vars["PATH"]
 	delete(o.Vars, "ANSIBLE_SSH_EXECUTABLE")
@@ -56,6 +56,8 @@ func (o operator) withSSHD(pairs ...any) *standInHost {
 	o.useStandIn()
 	return host
 }
+
+func (h *standInHost) port() int { return h.listener.Addr().(*net.TCPAddr).Port }
 
 func (h *standInHost) serve(config string) {
 	for {
@@ -112,8 +114,15 @@ func TestWaitsThroughTheJumpHost(t *testing.T) {
 	o.WriteFile(worker, "ansible_host: "+host.address)
 	o.play("cluster.yml").changes().Require(host.sessions.Load() == 3, "logins to the master, to it as jump host, and to the worker")
 
+	// Both hops must take a key that only the command line names, in the wait as in Ansible's own connections.
+	o.WriteFile(".ssh/config", fmt.Sprintf("Port %d\nIdentityFile none\n", host.port()))
+	key := "--private-key=" + o.WriteFile("my key", o.read(o.path(".ssh/id_ed25519")))
+	o.play("cluster.yml", key, "-e", "openstack_wait_for_ssh_timeout=30").changesNothing()
+	o.run("ansible", "-i", "inv", "kube_node", key, "-m", "raw", "-a", "true",
+		"-e", "ansible_become=false ansible_ssh_args=-oUserKnownHostsFile=/dev/null").succeeds()
+
 	o.WriteFile(worker, "ansible_port: 1\nansible_host: "+host.address)
-	o.play("cluster.yml", "-e", "openstack_wait_for_ssh_timeout=8").fails("demo-k8s-node-nf-1", "The jump host "+masters[0])
+	o.play("cluster.yml", key, "-e", "openstack_wait_for_ssh_timeout=8").fails("demo-k8s-node-nf-1", "The jump host "+masters[0])
 }
 
 func TestWaitIsASampleWhenNothingChanged(t *testing.T) {

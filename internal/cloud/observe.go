@@ -21,7 +21,7 @@ func (c *Client) Observe(ctx context.Context, want *spec.Cluster) (*Snapshot, er
 	o := observer{&Snapshot{Project: c.project, Offers: Offers{Images: map[string][]Image{}}}, c, want}
 	err := together(ctx, o.networks, o.routers, o.securityGroups, o.floatingIPs, o.servers, o.serverGroups, o.volumes, o.loadBalancers, o.flavors, o.imageNames)
 	if err == nil {
-		err = o.serversOnOurPorts(ctx)
+		err = o.holders(ctx)
 	}
 	if err == nil {
 		err = together(ctx, o.neighbours, o.keypairs, o.serverOffers, o.loadBalancerOffers)
@@ -117,21 +117,23 @@ func (o observer) file(servers ...Server) {
 	}
 }
 
-// serversOnOurPorts finds servers that the list missed: renamed ones, and those in a cell that Nova silently skipped.
-func (o observer) serversOnOurPorts(ctx context.Context) error {
-	listed := map[string]bool{"": true}
+// holders finds the servers that have our ports or volumes and that the list missed: strangers, renamed ones, and those
+// in a cell that Nova silently skipped.
+func (o observer) holders(ctx context.Context) error {
+	listed := map[string]bool{}
 	for _, server := range slices.Concat(o.Servers, o.OtherServers) {
 		listed[server.ID] = true
 	}
-	for _, port := range o.Ports {
-		if listed[port.DeviceID] {
-			continue
-		}
-		server, err := o.c.getServer(ctx, port.DeviceID)
+	holders := Map(o.Ports, func(p Port) string { return p.DeviceID })
+	for _, volume := range o.Volumes {
+		holders = append(holders, volume.ServerIDs()...)
+	}
+	for _, serverID := range Filter(Set(holders...), func(serverID string) bool { return !listed[serverID] }) {
+		server, err := o.c.getServer(ctx, serverID)
 		if err != nil {
 			return err
 		}
-		if listed[port.DeviceID] = true; server != nil {
+		if server != nil {
 			server.unlisted = true
 			o.file(*server)
 		}

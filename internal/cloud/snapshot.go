@@ -21,7 +21,7 @@ type Snapshot struct {
 	Neighbours     []Port       // others' ports on our network or router, or in our groups; read only when it matters
 	FloatingIPs    []FloatingIP // the project's
 	Servers        []Server
-	OtherServers   []Server // named like ours, or holding a port of ours
+	OtherServers   []Server // named like ours, or holding a port or volume of ours
 	ServerGroups   []ServerGroup
 	Keypairs       []Keypair // read only when a server is missing, and for a destroy
 	Volumes        []Volume

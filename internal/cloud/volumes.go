@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Volume is a root volume that Berth made.
@@ -15,6 +16,7 @@ type Volume struct {
 	Size        int               `json:"size"`
 	Metadata    map[string]string `json:"metadata"`
 	Attachments []struct {
+		ID       string `json:"attachment_id"`
 		ServerID string `json:"server_id"`
 	} `json:"attachments"`
 }
@@ -86,15 +88,17 @@ func (c *Client) AwaitVolume(ctx context.Context, volumeID string) error {
 
 // DeleteVolume sees to it that the volume goes. Nova deletes it with its server, but does not promise to.
 func (c *Client) DeleteVolume(ctx context.Context, volume Volume) error {
-	asked := false
+	started, asked := time.Now(), false
 	return c.awaitVolume(ctx, volume.ID, func(v *Volume) (bool, error) {
 		switch {
 		case v == nil:
 			return true, nil
-		case asked && v.Status == "error_deleting":
-			return false, fmt.Errorf("the cloud could not delete volume %s", v.ID)
-		case asked || v.Status != "available" && !v.Broken():
+		case v.Status == "deleting" || v.Status == "creating" || v.Status == "downloading":
 			return false, nil
+		case asked && v.Status == "error_deleting" || time.Since(started) > 2*time.Minute:
+			return false, fmt.Errorf("volume %s stays %s; ask the cloud's operator to reset its state, and run again", v.ID, Printable(v.Status))
+		case v.Status != "available" && !v.Broken():
+			return false, c.dropStaleAttachments(ctx, *v)
 		}
 		asked = true
 		err := c.cinder.at("volumes", v.ID).delete(ctx)
@@ -106,6 +110,23 @@ func (c *Client) DeleteVolume(ctx context.Context, volume Volume) error {
 		}
 		return false, err
 	})
+}
+
+// dropStaleAttachments frees a volume from servers that are gone. Where Nova has no service token, Cinder does not let
+// it do that, and the volume would stay in use for good.
+func (c *Client) dropStaleAttachments(ctx context.Context, v Volume) error {
+	cinder := *c.cinder
+	cinder.headers = map[string]string{"OpenStack-API-Version": "volume 3.27"}
+	for _, attachment := range v.Attachments {
+		server, err := c.getServer(ctx, attachment.ServerID)
+		if err == nil && server == nil {
+			err = cinder.at("attachments", attachment.ID).delete(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // AttachedTo tells whether the server has the volume.

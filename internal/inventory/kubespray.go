@@ -87,10 +87,15 @@ func (h Host) variables(jump *Host) mapping {
 type template string
 
 // proxyCommand checks no host key, as kubespray does not: addresses pass from one new server to the next.
+// It hands on the private key, in whichever of three places the user has named it.
 func proxyCommand(jump Host) template {
-	return template(fmt.Sprintf(`-o ProxyCommand={{ ('ssh -q -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -W %%h:%%p'`+
-		` ~ ((' -i ' ~ (ansible_ssh_private_key_file | quote)) if ansible_ssh_private_key_file is defined else '') ~ ' %s@%s') | quote }}`,
-		jump.record.SSHUser, *jump.FloatingIP))
+	const (
+		ssh = `ssh -q -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -W %h:%p`
+		key = `ansible_ssh_private_key_file | default(ansible_private_key_file) | ` +
+			`default(query('ansible.builtin.config', 'private_key_file', plugin_type='connection', plugin_name='ssh') | first)`
+	)
+	return template(fmt.Sprintf(`-o ProxyCommand={{ ((['%s'] + [%s] | select | map('quote') | list) | join(' -i ') ~ ' %s@%s') | quote }}`,
+		ssh, key, jump.record.SSHUser, *jump.FloatingIP))
 }
 
 func (c *Cluster) certificateNames(own []string) (names []string) {

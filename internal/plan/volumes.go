@@ -58,7 +58,8 @@ func (p *planner) makeVolume(ctx context.Context, r cloud.VolumeRequest) (cloud.
 func (p *planner) deleteVolume(volume cloud.Volume, needs []*apply.Step) *apply.Step {
 	p.gone[volume.ID] = nil
 	for _, serverID := range volume.ServerIDs() {
-		if p.gone[serverID] == nil {
+		exists := slices.ContainsFunc(slices.Concat(p.now.Servers, p.now.OtherServers), func(s cloud.Server) bool { return s.ID == serverID })
+		if exists && p.gone[serverID] == nil {
 			p.warn("root volume %s of %s is kept, because server %s has it", volume.ID, cloud.Printable(volume.Host()), serverID)
 			return nil
 		}

@@ -47,7 +47,7 @@ func (c *Client) findServices(catalog []tokens.CatalogEntry, region string) erro
 		}
 	}
 	c.neutron = c.newService("Neutron", root("network")+"/v2.0")
-	c.locks = c.newService("Neutron", c.neutron.base)
+	c.ports, c.locks = c.newService("Neutron", c.neutron.base), c.newService("Neutron", c.neutron.base)
 	c.glance = c.newService("Glance", root("image")+"/v2")
 	c.nova = c.newService("Nova", novaURL(locate("compute")))
 	c.nova.headers = map[string]string{"X-OpenStack-Nova-API-Version": novaMicroversion, "OpenStack-API-Version": "compute " + novaMicroversion}

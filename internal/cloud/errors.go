@@ -125,7 +125,7 @@ func unavailable(err error) bool { return isGone(err) || status(err) == http.Sta
 func isTLS(err error) bool {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	alert, ok := errors.AsType[*net.OpError](err)
-	return unverified || ok && alert.Op == "remote error" || errors.Is(err, http.ErrSchemeMismatch)
+	return unverified || ok && alert.Op == "remote error"
 }
 
 func neverSent(err error) bool {
@@ -137,7 +137,7 @@ func neverSent(err error) bool {
 func passing(err error) bool {
 	f, ok := errors.AsType[*failure](err)
 	switch {
-	case !ok || isTLS(err) || errors.Is(err, context.Canceled):
+	case !ok || isTLS(err) || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, context.Canceled):
 		return false
 	case f.status == 0 || f.status == http.StatusTooManyRequests:
 		return true

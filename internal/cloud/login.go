@@ -27,7 +27,7 @@ type Client struct {
 	settings         settings
 
 	neutron, nova, glance, cinder, octavia *service // the last two may be nil
-	locks                                  *service // Neutron again, never queued behind other work
+	ports, locks                           *service // Neutron again: nothing may queue behind ports, nor the lock behind anything
 
 	offers                   sync.Map // what does not change during a run, by URL
 	building, active, listed *poller[map[string]bool]

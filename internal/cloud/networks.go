@@ -58,7 +58,7 @@ func (c *Client) UpdateNetwork(ctx context.Context, network Network, want spec.N
 
 // DeleteNetwork also deletes the network's subnets.
 func (c *Client) DeleteNetwork(ctx context.Context, network Network) error {
-	return c.deleteOurs(ctx, "networks", network.Meta)
+	return deleteOurs(ctx, c.neutron.at("networks", network.ID), network.Meta)
 }
 
 // CreateSubnet makes the cluster's subnet.
@@ -103,7 +103,7 @@ func (c *Client) ClearRoutes(ctx context.Context, router Router) error {
 
 // DeleteRouter needs the router's interfaces gone.
 func (c *Client) DeleteRouter(ctx context.Context, router Router) error {
-	return c.deleteOurs(ctx, "routers", router.Meta)
+	return deleteOurs(ctx, c.neutron.at("routers", router.ID), router.Meta)
 }
 
 // JoinSubnet gives the router an interface on the subnet.
@@ -133,11 +133,11 @@ func (c *Client) updateOurs(ctx context.Context, kind string, m Meta, changes fi
 	return c.neutron.at(collectionOf(kind), m.ID).put(ctx, fields{kind: changes})
 }
 
-func (c *Client) deleteOurs(ctx context.Context, collection string, m Meta) error {
+func deleteOurs(ctx context.Context, e endpoint, m Meta) error {
 	if err := mustOwn(m); err != nil {
 		return err
 	}
-	return c.neutron.at(collection, m.ID).delete(ctx)
+	return e.delete(ctx)
 }
 
 func collectionOf(kind string) string {

@@ -134,7 +134,7 @@ func (o observer) holders(ctx context.Context) error {
 			return err
 		}
 		if server != nil {
-			server.unlisted = true
+			server.Unlisted = true
 			o.file(*server)
 		}
 	}

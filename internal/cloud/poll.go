@@ -15,9 +15,12 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	}
 }
 
-// pace is the pause between looks. It grows with the wait, so polling is light and adds a few percent at most.
+// pace is the pause between looks: short for what ends in moments, and growing for what takes minutes.
 func pace(waited time.Duration) time.Duration {
-	return min(100*time.Millisecond+waited/50, 3*time.Second)
+	if waited < 3*time.Second {
+		return 100 * time.Millisecond
+	}
+	return min(300*time.Millisecond+waited/100, 3*time.Second)
 }
 
 // pollFor looks at once, and then until done or out of patience.

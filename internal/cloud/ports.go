@@ -110,7 +110,7 @@ func (c *Client) CreatePorts(ctx context.Context, requests []PortRequest) ([]Por
 		}
 		return ordered
 	}
-	e := c.neutron.at("ports")
+	e := c.ports.at("ports")
 	made, err := create(ctx, e, "ports", fields{"ports": Map(requests, c.portFields)}, func(ctx context.Context) (*[]Port, error) {
 		ports, err := listOurs[Port](ctx, e)
 		if len(inOrder(ports)) < len(requests) {
@@ -146,12 +146,12 @@ func (c *Client) UpdatePort(ctx context.Context, port Port, r PortRequest) error
 	if err := mustOwn(port.Meta); err != nil {
 		return err
 	}
-	return amend(ctx, c.neutron.at("ports", port.ID), "port", func(now Port) (fields, *int, error) { return r.Changes(now), now.Revision, nil })
+	return amend(ctx, c.ports.at("ports", port.ID), "port", func(now Port) (fields, *int, error) { return r.Changes(now), now.Revision, nil })
 }
 
 // DeletePort also detaches the port's floating IP.
 func (c *Client) DeletePort(ctx context.Context, port Port) error {
-	return c.deleteOurs(ctx, "ports", port.Meta)
+	return deleteOurs(ctx, c.ports.at("ports", port.ID), port.Meta)
 }
 
 // amend changes something that other people change too. It reads, decides, writes only if nobody has written since,

@@ -79,7 +79,7 @@ func (c *Client) CreateEmptySecurityGroup(ctx context.Context, name string) (Sec
 
 // DeleteSecurityGroup deletes a group with its rules.
 func (c *Client) DeleteSecurityGroup(ctx context.Context, group SecurityGroup) error {
-	return c.deleteOurs(ctx, "security-groups", group.Meta)
+	return deleteOurs(ctx, c.neutron.at("security-groups", group.ID), group.Meta)
 }
 
 // SetRules adds before it removes, so that traffic that stays allowed is never cut.

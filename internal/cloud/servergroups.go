@@ -18,7 +18,7 @@ type ServerGroup struct {
 }
 
 func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err error) {
-	const smallestPage = 20 // Nova gives no next link here, so a page this long may have a successor
+	// Nova gives no next link here, so only an empty page marks the end.
 	for e := c.nova.at("os-server-groups"); ; e = c.nova.at("os-server-groups").where("offset", strconv.Itoa(len(all))) {
 		page, err := get[[]ServerGroup](ctx, e, "server_groups")
 		if unavailable(err) {
@@ -35,7 +35,7 @@ func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err e
 			}
 			all = append(all, group)
 		}
-		if len(page) < smallestPage {
+		if len(page) == 0 {
 			return all, nil
 		}
 	}
@@ -52,8 +52,5 @@ func (c *Client) CreateServerGroup(ctx context.Context, key, policy string) (Ser
 
 // DeleteServerGroup leaves the group's servers as they are.
 func (c *Client) DeleteServerGroup(ctx context.Context, group ServerGroup) error {
-	if err := mustOwn(Meta{ID: group.ID, Name: group.Name, Ours: group.Key != ""}); err != nil {
-		return err
-	}
-	return c.nova.at("os-server-groups", group.ID).delete(ctx)
+	return deleteOurs(ctx, c.nova.at("os-server-groups", group.ID), Meta{ID: group.ID, Name: group.Name, Ours: group.Key != ""})
 }

@@ -22,6 +22,7 @@ type Server struct {
 	Task     string            `json:"OS-EXT-STS:task_state"`
 	Launched string            `json:"OS-SRV-USG:launched_at"`
 	Zone     string            `json:"OS-EXT-AZ:availability_zone"`
+	Locked   bool              `json:"locked"`
 	KeyName  string            `json:"key_name"`
 	Metadata map[string]string `json:"metadata"`
 	Image    json.RawMessage   `json:"image"` // an object, or "" with a root volume
@@ -31,7 +32,7 @@ type Server struct {
 	Fault struct{ Message string } `json:"fault"`
 
 	Ours     bool `json:"-"`
-	unlisted bool // renamed, so that lists by name miss it
+	Unlisted bool `json:"-"` // renamed, so that lists by name miss it
 }
 
 func (s Server) String() string { return Printable(s.Name) + " (" + s.ID + ")" }
@@ -188,10 +189,7 @@ func (c *Client) AwaitBoot(ctx context.Context, serverID string) error {
 
 // DeleteServer starts the deletion.
 func (c *Client) DeleteServer(ctx context.Context, server Server) error {
-	if err := mustOwn(Meta{ID: server.ID, Name: server.Name, Ours: server.Ours}); err != nil {
-		return err
-	}
-	return c.nova.at("servers", server.ID).delete(ctx)
+	return deleteOurs(ctx, c.nova.at("servers", server.ID), Meta{ID: server.ID, Name: server.Name, Ours: server.Ours})
 }
 
 // AwaitServerGone waits for a deletion to finish.
@@ -200,7 +198,7 @@ func (c *Client) AwaitServerGone(ctx context.Context, server Server) error {
 	return poll(ctx, func(ctx context.Context) (bool, error) {
 		listed, err := c.listed.fresh(ctx)
 		// The list cannot show that a deletion has failed, so now and then we ask.
-		if looks++; err != nil || !server.unlisted && (!listed[server.ID] || looks%30 != 0) {
+		if looks++; err != nil || !server.Unlisted && (!listed[server.ID] || looks%30 != 0) {
 			return !listed[server.ID], err
 		}
 		now, err := c.getServer(ctx, server.ID)

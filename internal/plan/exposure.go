@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -65,11 +66,18 @@ func (p *planner) public(owner string, at place) bool {
 
 const exposureAdvice = "so master_allowed_remote_ips cannot be enforced; to accept an API that is open to everyone, add 0.0.0.0/0 to it"
 
-func (p *planner) checkExposure() {
+func (p *planner) exposedMasters() error {
 	for _, h := range p.hosts {
 		if h.In(spec.ControlPlane) && p.unfiltered(h.place) && !p.openToEveryone() && p.public(h.Name, h.place) {
-			p.refuse("masters would have public addresses while port security is off (see port_security_enabled), %s", exposureAdvice)
+			return errors.New("masters would have public addresses while port security is off (see port_security_enabled), " + exposureAdvice)
 		}
+	}
+	return nil
+}
+
+func (p *planner) checkExposure() {
+	if err := p.exposedMasters(); err != nil {
+		p.refuse("%w", err)
 	}
 	if p.api == nil || p.now.NoLoadBalancers != nil {
 		return

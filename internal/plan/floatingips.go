@@ -262,7 +262,7 @@ func (p *planner) freeAddresses(disowned []*apply.Step) map[*cloud.FloatingIP]*a
 			p.warn("floating IP %s was allocated for the cluster, but is kept because somebody else uses it (port %s)", address.Address, cmp.Or(address.PortID, "forwardings"))
 		case surplus:
 			freed[key] = p.add(apply.Delete, subject, "allocated by Berth", with(p.cloud.ReleaseFloatingIP, address), disowned...)
-			p.addressesOff = append(p.addressesOff, freed[key])
+			p.gone[address.ID] = freed[key]
 		case moving[key] && address.PortID != "":
 			freed[key] = p.add(apply.Update, subject, "detach from "+ours[address.PortID], with(p.cloud.DetachFloatingIP, address), disowned...)
 		case !chosen[key] && p.api != nil && address.PortID != "" && address.PortID == p.api.value.PortID:

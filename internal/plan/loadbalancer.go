@@ -65,6 +65,7 @@ func driver(provider string) string {
 
 func (p *planner) createLoadBalancer(want spec.LoadBalancer) *future[cloud.LoadBalancer] {
 	p.Needs[cloud.LoadBalancers]++
+	p.Needs[cloud.Ports]++
 	offered := func(key, value, kind string, choices []cloud.Choice, since int) string {
 		switch wanted := named(lbVariable+key, value); {
 		case value == "" || p.now.NoLoadBalancers != nil:
@@ -86,10 +87,14 @@ func (p *planner) createLoadBalancer(want spec.LoadBalancer) *future[cloud.LoadB
 	for _, predecessor := range p.now.LoadBalancers {
 		needs = append(needs, p.gone[predecessor.ID])
 	}
-	return create(p, "load balancer "+request.Name, request.VIP, func(ctx context.Context) (cloud.LoadBalancer, error) {
+	lb := create(p, "load balancer "+request.Name, request.VIP, func(ctx context.Context) (cloud.LoadBalancer, error) {
 		request.SubnetID = p.home.subnet.value.ID
 		return p.cloud.CreateLoadBalancer(ctx, request)
 	}, needs...)
+	if p.router != nil && p.router.step != nil { // the longest chain goes first
+		p.router.step.After = []*apply.Step{lb.step}
+	}
+	return lb
 }
 
 // chooseVIP asks for the address of a deleted predecessor, since every host has it as the API's endpoint.

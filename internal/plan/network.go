@@ -80,7 +80,14 @@ func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
 	if own == nil {
 		p.Needs[cloud.Networks]++
 		want.Name = cmp.Or(want.Name, p.want.Name+"-network")
-		return create(p, "network "+want.Name, "", func(ctx context.Context) (cloud.Network, error) { return p.cloud.CreateNetwork(ctx, want) })
+		network := &future[cloud.Network]{}
+		network.step = p.add(apply.Create, "network "+want.Name, "", func(ctx context.Context) (err error) {
+			if network.value, err = p.cloud.CreateNetwork(ctx, want); err != nil {
+				return err
+			}
+			return p.exposedMasters() // only now is it known whether new networks have port security
+		})
+		return network
 	}
 	var changes []string
 	for setting, differs := range map[string]bool{

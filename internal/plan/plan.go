@@ -97,18 +97,17 @@ type planner struct {
 	hosts     []*host
 	departing []*cloud.Machine // hosts that exist and are no longer described
 
-	home         place
-	router       *future[cloud.Router] // nil if the subnet has none that we know
-	externalID   string                // the network that a new gateway leads to
-	routed       []*apply.Step
-	groups       map[string]*future[cloud.SecurityGroup]
-	firewall     []*apply.Step
-	api          *future[cloud.LoadBalancer] // nil if none is wanted
-	slots        []*slot
-	membersSet   *apply.Step
-	taken        map[string]bool        // fixed addresses, as subnet ID and IP
-	gone         map[string]*apply.Step // by the ID of what they delete
-	addressesOff []*apply.Step
+	home       place
+	router     *future[cloud.Router] // nil if the subnet has none that we know
+	externalID string                // the network that a new gateway leads to
+	routed     []*apply.Step
+	groups     map[string]*future[cloud.SecurityGroup]
+	firewall   []*apply.Step
+	api        *future[cloud.LoadBalancer] // nil if none is wanted
+	slots      []*slot
+	membersSet *apply.Step
+	taken      map[string]bool        // fixed addresses, as subnet ID and IP
+	gone       map[string]*apply.Step // by the ID of what they delete
 }
 
 // A place is where a port can be.

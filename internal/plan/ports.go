@@ -34,14 +34,18 @@ func (p *planner) planPorts() {
 	if len(pinned)+len(others) > 0 || p.api != nil && p.api.step != nil {
 		p.checkSubnetSize(slices.Concat(pinned, others))
 	}
-	// Whoever wants a particular address goes first, the load balancer before all.
+	// Whoever wants a particular address goes first, the load balancer before all. It is on the longest chain, so
+	// router and ports take turns at first, and leave Neutron room for it.
 	var earlier []*apply.Step
-	if p.api != nil {
-		earlier = append(earlier, p.api.step)
+	if p.api != nil && p.api.step != nil {
+		earlier = append([]*apply.Step{p.api.step}, p.routed...)
 	}
-	for _, hosts := range [][]*host{pinned, others} {
-		for batch := range slices.Chunk(hosts, portsPerRequest) {
-			earlier = []*apply.Step{p.createPorts(batch, earlier)}
+	for batch := range slices.Chunk(pinned, portsPerRequest) {
+		earlier = []*apply.Step{p.createPorts(batch, earlier)}
+	}
+	for i, batch := range slices.Collect(slices.Chunk(others, portsPerRequest)) {
+		if step := p.createPorts(batch, earlier); i == 0 { // it has the masters, whose addresses the pool needs
+			earlier = []*apply.Step{step}
 		}
 	}
 }
@@ -176,18 +180,29 @@ func (p *planner) removePorts() {
 			kept[h.have.Port.ID] = true
 		}
 	}
-	ours := map[string]bool{}
+	ours, attached := map[string]*cloud.Server{}, p.now.AddressesByPort()
 	for _, server := range p.now.Servers {
-		ours[server.ID] = true
+		ours[server.ID] = &server
 	}
 	for _, port := range p.now.Ports {
 		switch stranger := cloud.Find(p.now.OtherServers, func(s cloud.Server) bool { return s.ID == port.DeviceID }); {
-		case kept[port.ID] || ours[port.DeviceID] && p.gone[port.DeviceID] == nil:
+		case kept[port.ID] || ours[port.DeviceID] != nil && p.gone[port.DeviceID] == nil:
 		case stranger != nil:
 			p.refuse("the cluster's port %s is in use by server %s, which is not the cluster's; detach it with `openstack server remove port %s %s`", port, stranger, stranger.ID, port.ID)
 		default:
 			// Until the member is gone, the address must not pass to somebody else.
-			p.gone[port.ID] = p.add(apply.Delete, "port "+port.Name, port.IP(), with(p.cloud.DeletePort, port), p.gone[port.DeviceID], p.membersSet)
+			step := p.add(apply.Delete, "port "+port.Name, port.IP(), with(p.cloud.DeletePort, port), p.membersSet)
+			p.gone[port.ID] = step
+			if address := attached[port.ID]; address != nil {
+				step.After = []*apply.Step{p.gone[address.ID]}
+			}
+			// A destroy deletes the port first, which spares Neutron its costliest work: Nova's unbinding of it.
+			// Not so if the server may refuse to go, or can be found only through its port.
+			if server := ours[port.DeviceID]; server != nil && p.want.Absent && !server.Locked && !server.Unlisted {
+				p.gone[server.ID].After = append(p.gone[server.ID].After, step)
+			} else {
+				step.Needs = append(step.Needs, p.gone[port.DeviceID])
+			}
 		}
 	}
 }

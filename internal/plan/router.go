@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
-	"slices"
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
@@ -35,7 +34,7 @@ func (p *planner) planRouter() {
 	case uplink != nil: // another project's router
 		return
 	case !p.now.HasRouters || len(p.externalNetworks()) == 0 && p.want.Network.External == "":
-		p.warn("the cloud offers no router to an external network, so the hosts are cut off; to use a provider network, set use_existing_network and network_name")
+		p.refuse("the cloud offers no router to an external network, so a new network would be cut off; to use a provider network, set use_existing_network and network_name")
 		return
 	default:
 		p.Needs[cloud.Routers]++
@@ -48,6 +47,7 @@ func (p *planner) planRouter() {
 	p.externalID = cmp.Or(p.externalID, p.router.value.Gateway.NetworkID)
 	p.routed = []*apply.Step{p.router.step}
 	if uplink == nil {
+		p.Needs[cloud.Ports]++
 		p.routed = append(p.routed, p.add(apply.Create, "router interface", "on "+p.cidr(p.home), func(ctx context.Context) error {
 			return p.cloud.JoinSubnet(ctx, p.router.value.ID, subnet.value.ID)
 		}, p.router.step, subnet.step))
@@ -119,10 +119,10 @@ func (p *planner) leaveRouter(subnet cloud.Subnet) *apply.Step {
 	if uplink == nil {
 		return nil
 	}
-	needs, listed := slices.Clone(p.addressesOff), p.listed()
+	var needs []*apply.Step
 	for _, address := range p.now.FloatingIPs {
-		if address.RouterID == uplink.DeviceID && (!address.Ours || listed[address.Address]) { // it comes off with its port
-			needs = append(needs, p.gone[address.PortID])
+		if address.RouterID == uplink.DeviceID { // it is released, or else comes off with its port
+			needs = append(needs, cmp.Or(p.gone[address.ID], p.gone[address.PortID]))
 		}
 	}
 	if router := cloud.Find(p.now.Routers, func(r cloud.Router) bool { return r.ID == uplink.DeviceID }); router != nil {

@@ -212,7 +212,9 @@ func (c *Cloud) schedule(server Object) (hypervisor, bool) {
 func (c *Cloud) launch(server Object) {
 	for _, attached := range server.Objs("os-extended-volumes:volumes_attached") {
 		volume := c.volumes.byID[attached.ID()]
-		volume["status"], volume["attachments"] = "in-use", []Object{{"server_id": server.ID(), "volume_id": volume.ID(), "device": "/dev/sda"}}
+		volume["status"], volume["attachments"] = "in-use", []Object{{
+			"id": volume.ID(), "attachment_id": newID(), "server_id": server.ID(), "volume_id": volume.ID(), "device": "/dev/sda",
+		}}
 	}
 	c.change(server, Object{
 		"status": "ACTIVE", vmState: "active", taskState: nil, "OS-EXT-STS:power_state": 1, "OS-SRV-USG:launched_at": c.now().Format(microTime),

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,8 +18,9 @@ func (c *Cloud) routeCinder() {
 		"POST /volumes": func(r *request) (int, any) {
 			return 202, Object{"volume": c.addVolume(r, r.wrapped("volume")).public()}
 		},
-		"GET /volumes/{id}":    func(r *request) (int, any) { return 200, Object{"volume": c.findVolume(r).public()} },
-		"DELETE /volumes/{id}": c.deleteVolume,
+		"GET /volumes/{id}":        func(r *request) (int, any) { return 200, Object{"volume": c.findVolume(r).public()} },
+		"DELETE /volumes/{id}":     c.deleteVolume,
+		"DELETE /attachments/{id}": c.deleteAttachment,
 		"POST /volumes/{id}/metadata": func(r *request) (int, any) {
 			metadata := c.findVolume(r).Obj("metadata")
 			maps.Copy(metadata, r.wrapped("metadata"))
@@ -109,6 +111,28 @@ func (c *Cloud) deleteVolume(r *request) (int, any) {
 	}
 	c.removeVolume(volume)
 	return 202, nil
+}
+
+// deleteAttachment came with microversion 3.27. Only Nova may use it on a server that exists.
+func (c *Cloud) deleteAttachment(r *request) (int, any) {
+	if minor, _ := strconv.Atoi(strings.TrimPrefix(r.Header.Get("OpenStack-API-Version"), "volume 3.")); minor < 27 {
+		panic(r.noSuchPath())
+	}
+	for _, volume := range c.volumes.where("_project", r.project.ID) {
+		if !slices.ContainsFunc(volume.Objs("attachments"), func(a Object) bool { return a["attachment_id"] == r.PathValue("id") }) {
+			continue
+		}
+		if server := volume.Str("_server"); c.servers.byID[server] != nil {
+			panic(refuse(409, "Detach volume from instance %s using the Compute API", server))
+		}
+		detach(volume)
+		return 200, Object{"attachments": []Object{}}
+	}
+	panic(refuse(404, "Volume attachment could not be found with filter: attachment_id = %s.", r.PathValue("id")))
+}
+
+func detach(volume Object) {
+	maps.Copy(volume, Object{"status": "available", "attachments": []Object{}, "_server": ""})
 }
 
 func (c *Cloud) removeVolume(volume Object) {

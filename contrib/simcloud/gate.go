@@ -46,7 +46,7 @@ type Request struct {
 
 // IsWrite reports whether the request may change the cloud. Logging in does not.
 func (r Request) IsWrite() bool {
-	return r.Method != http.MethodGet && r.Method != http.MethodHead && !strings.HasPrefix(r.Path, Identity)
+	return r.Method != http.MethodGet && r.Method != http.MethodHead && !strings.HasSuffix(r.Path, "/auth/tokens")
 }
 
 // String returns the request as a line for a failing test's message.

@@ -1,6 +1,6 @@
 package simcloud
 
-// A Profile is how a cloud differs from the lab. The zero value is the lab.
+// A Profile is how a cloud differs from a healthy one with the lab's services.
 type Profile struct {
 	// QueensOctavia is API 2.0: no tags, timeouts, allowed_cidrs, flavors or
 	// list of providers, and one provider, named octavia.
@@ -17,6 +17,9 @@ type Profile struct {
 	NoPortSecurity bool
 	// DHCPPorts gives each subnet a port that Neutron makes and removes itself.
 	DHCPPorts bool
+	// StaleAttachments leaves a deleted server's volume in use, as on the lab:
+	// Cinder does not let a Nova that has no service token detach it.
+	StaleAttachments bool
 	// IgnoreFilters makes Neutron and Octavia list everything whatever is asked.
 	IgnoreFilters bool
 	// HideQuotas forbids members to read quotas and limits.
@@ -39,7 +42,8 @@ type Profile struct {
 
 // Profiles are the vendors that the simulated cloud can play, by name.
 var Profiles = map[string]Profile{
-	"lab":                 {},
+	"plain":               {},
+	"lab":                 {StaleAttachments: true},
 	"queens":              {QueensOctavia: true, DHCPPorts: true},
 	"ovn":                 {OVN: true, DHCPPorts: true},
 	"no-octavia":          {NoOctavia: true},

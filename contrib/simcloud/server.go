@@ -192,8 +192,10 @@ func (c *Cloud) deleteServer(r *request) (int, any) {
 	c.after(1, func() {
 		c.unbind(c.ports.where("device_id", server.ID()))
 		for _, volume := range c.volumes.where("_server", server.ID()) {
-			maps.Copy(volume, Object{"status": "available", "attachments": []Object{}, "_server": ""})
-			if volume.Bool("_deleteOnTermination") {
+			if c.profile.StaleAttachments && volume["status"] == "in-use" {
+				continue
+			}
+			if detach(volume); volume.Bool("_deleteOnTermination") {
 				c.removeVolume(volume)
 			}
 		}

@@ -71,13 +71,13 @@ type Env struct {
 // OnLab reports whether the suite runs on the lab.
 func OnLab() bool { return os.Getenv("BERTH_TEST_LAB") != "" }
 
-// AnyCloud is for a test that runs on both clouds.
+// AnyCloud is for a test that runs on both clouds. The simulated one then has the lab's quirks.
 func AnyCloud(t T) *Env {
 	t.Helper()
 	if OnLab() {
 		return newLabEnv(t)
 	}
-	return Simulated(t)
+	return Vendor(t, simcloud.Profiles["lab"])
 }
 
 // Simulated is for a test that the lab cannot run, or is too slow for. There it is skipped.

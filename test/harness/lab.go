@@ -102,6 +102,12 @@ func logIn(t T, name, password string) *Client {
 	return c
 }
 
+var attachmentsAPI = []string{"OpenStack-API-Version", "volume 3.27"}
+
+func attachmentPath(attachment Object) string {
+	return "/volume/v3/{project}/attachments/" + attachment.Str("attachment_id")
+}
+
 // purge empties the project, so that the lab does not fill up. It leaves what the cloud will not delete.
 func (c *Client) purge() {
 	for _, server := range c.List(Servers) {
@@ -109,22 +115,22 @@ func (c *Client) purge() {
 			c.Act(server.ID(), "unlock")
 		}
 	}
-	for _, stage := range [][]Kind{{LoadBalancers, Servers}, {Volumes}} {
-		c.Until("the test's resources to go", func() bool {
-			left := 0
-			for _, kind := range stage {
-				for _, o := range c.List(kind) {
-					left++
-					if o.Str("provisioning_status") != "PENDING_DELETE" && o.Str("OS-EXT-STS:task_state") != "deleting" {
-						c.Do(http.MethodDelete, kind.deletion(o.ID()), nil)
-					}
+	c.Until("the test's servers and load balancers to go", func() bool {
+		left := 0
+		for _, kind := range []Kind{LoadBalancers, Servers} {
+			for _, o := range c.List(kind) {
+				if left++; !busy(o) {
+					c.Do(http.MethodDelete, kind.deletion(o.ID()), nil)
 				}
 			}
-			return left == 0
-		})
-	}
-	for _, kind := range []Kind{FloatingIPs, Routers, Ports, Networks, SecurityGroups, ServerGroups, Keypairs} {
+		}
+		return left == 0
+	})
+	for _, kind := range []Kind{Volumes, FloatingIPs, Routers, Ports, Networks, SecurityGroups, ServerGroups, Keypairs} {
 		for _, o := range c.List(kind) {
+			for _, attachment := range o.Objs("attachments") {
+				c.Do(http.MethodDelete, attachmentPath(attachment), nil, attachmentsAPI...)
+			}
 			if kind == Routers {
 				c.Do(http.MethodPut, kind.Path+"/"+o.ID(), Object{"router": Object{"routes": []Object{}}})
 				for _, port := range c.List(Ports, "device_id", o.ID()) {

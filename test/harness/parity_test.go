@@ -142,9 +142,15 @@ func TestNovaAndCinderRefuse(t *testing.T) {
 	e.SetQuota("instances", 1)
 	wantRefusals(t, e, []refusal{{"server over quota", "POST", Servers.Path, server(), 403, "forbidden"}})
 
+	attachment := attachmentPath(e.Get(Volumes, volume.ID()).Objs("attachments")[0])
+	if reply := e.Do(http.MethodDelete, attachment, nil, attachmentsAPI...); reply.Status != http.StatusConflict {
+		t.Errorf("detaching a running server's volume gave %d %s, want 409", reply.Status, reply.Text)
+	}
 	e.Act(running.ID(), "unlock")
 	e.Delete(Servers, running.ID())
-	e.Until("the volume to follow its server", func() bool { return e.Get(Volumes, volume.ID()) == nil })
+	// The lab's Nova has no service token, so it cannot detach the volume, let alone delete it.
+	e.Must(http.MethodDelete, attachment, nil, attachmentsAPI...)
+	e.Delete(Volumes, volume.ID())
 	e.WantCensus(Census{"networks": 1, "subnets": 1, "ports": 2})
 }
 

@@ -69,7 +69,8 @@ func (c *Client) WantCensus(want Census) {
 }
 
 // A Picture is one sorted line for each resource, with names in place of IDs
-// and addresses. Two projects that hold the same cluster have equal pictures.
+// and addresses. Two projects that hold the same cluster have equal pictures,
+// provided that no two subnets of a project overlap.
 type Picture []string
 
 var (

@@ -26,7 +26,7 @@ var (
 
 	cloudsYAML  = flag.String("clouds-yaml", "", "where to write a clouds.yaml whose cloud is named simulated; once the `file` is there, the cloud is ready")
 	floatingIPs = flag.Int("floating-ips", 0, "allocate this `number` of floating IPs, from 127.77.1.1 on, and print them")
-	profileName = flag.String("profile", "lab", "the `vendor` to play: "+profileNames)
+	profileName = flag.String("profile", "plain", "the `vendor` to play: "+profileNames)
 	roundTrip   = flag.Duration("rtt", 0, "delay every request by this `duration`, such as 150ms")
 	pace        = flag.Duration("pace", 20*time.Millisecond, "the `duration` of one asynchronous step: a boot is two, a new load balancer three")
 )

@@ -70,7 +70,9 @@ func (c *Cloud) setGateway(r *request, router, wanted Object) {
 		port = c.addExternalPort(network, "", Object{"device_owner": "network:router_gateway", "device_id": router.ID()})
 		gateway = Object{"network_id": id, "enable_snat": true, "external_fixed_ips": port["fixed_ips"]}
 	}
-	c.removePort(c.ports.byID[router.Str("_gateway")])
+	if former := c.ports.byID[router.Str("_gateway")]; former != nil {
+		c.removePort(former)
+	}
 	router["external_gateway_info"], router["_gateway"] = gateway, port.ID()
 }
 

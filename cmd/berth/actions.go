@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"berth/internal/plan"
@@ -55,7 +56,8 @@ func (i *invocation) execute() (*run.Outcome, error) {
 	if want.Absent && i.overrides["state"] == nil && i.question != "" {
 		return &run.Outcome{}, errors.New("the input has state: absent; use berth destroy")
 	}
-	i.Progress, i.Debug, i.warned = progress(), i.Bool("debug"), map[string]bool{}
+	i.Progress, i.warned = progress(), map[string]bool{}
+	i.Debug = slices.ContainsFunc(i.Lineage(), func(c *cli.Context) bool { return c.Bool("debug") }) // before or after the command
 	if i.question != "" && !i.Bool("yes") {
 		i.Confirm = func(ctx context.Context, p *plan.Plan) error {
 			fmt.Fprint(os.Stderr, report.Proposal(p.Changes(), coloured(os.Stderr)))

@@ -77,6 +77,9 @@ type Lock struct {
 // Lock takes the cluster's lock, waiting for any other holder.
 func (c *Client) Lock(ctx context.Context, holder string, waiting func(holder string)) (*Lock, error) {
 	for {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		name := fmt.Sprintf("%s%.150s #%x", lockPrefix, holder, rand.Uint64()) //nolint:gosec // only has to differ
 		asked := time.Now()
 		// An interrupt must not abandon this request, or the lock would be left behind.

@@ -44,6 +44,7 @@ func poll(ctx context.Context, done func(context.Context) (bool, error)) error {
 // A poller lets any number of waiting steps share one list request.
 type poller[T any] struct {
 	look func(context.Context) (T, error)
+	rest func(T) time.Duration // how long nothing can end that matters, given what was seen
 
 	mutex   sync.Mutex
 	next    *round[T]
@@ -52,10 +53,9 @@ type poller[T any] struct {
 }
 
 type round[T any] struct {
-	done    chan struct{}
-	waiters int
-	value   T
-	err     error
+	done  chan struct{}
+	value T
+	err   error
 }
 
 // fresh returns the result of a look that starts after this call.
@@ -66,7 +66,6 @@ func (p *poller[T]) fresh(ctx context.Context) (T, error) {
 		r = &round[T]{done: make(chan struct{})}
 		p.next = r
 	}
-	r.waiters++
 	p.mutex.Unlock()
 	if leads {
 		p.lead(ctx, r)
@@ -87,14 +86,18 @@ func (p *poller[T]) lead(ctx context.Context, r *round[T]) {
 		started := time.Now()
 		r.value, r.err = p.look(ctx)
 		// A list costs the cloud more when it is long or the cloud is busy, and then we ask less often.
-		p.rested = time.Now().Add(min(time.Since(started)+time.Duration(r.waiters)*20*time.Millisecond, 3*time.Second))
+		p.rested = time.Now().Add(min(time.Since(started)+p.rest(r.value), 3*time.Second))
 	}
 }
 
 func (c *Client) makePollers() {
-	servers := func(filter ...string) *poller[map[string]bool] {
-		return &poller[map[string]bool]{look: func(ctx context.Context) (map[string]bool, error) { return c.serverIDs(ctx, filter...) }}
+	// A run ends with its last server, so there is no hurry while many are unfinished.
+	servers := func(restForEach time.Duration, status ...string) *poller[map[string]bool] {
+		return &poller[map[string]bool]{
+			look: func(ctx context.Context) (map[string]bool, error) { return c.serverIDs(ctx, status...) },
+			rest: func(ids map[string]bool) time.Duration { return time.Duration(len(ids)) * restForEach },
+		}
 	}
-	c.building, c.active, c.listed = servers("BUILD"), servers("ACTIVE"), servers()
-	c.volumes = &poller[[]Volume]{look: c.listVolumes}
+	c.building, c.active, c.listed = servers(100*time.Millisecond, "BUILD"), servers(0, "ACTIVE"), servers(20*time.Millisecond)
+	c.volumes = &poller[[]Volume]{look: c.listVolumes, rest: func([]Volume) time.Duration { return 0 }}
 }

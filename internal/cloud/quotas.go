@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"time"
 )
 
 // What quotas count.
@@ -33,6 +34,8 @@ func (q Quota) Fits(more int) bool { return q.Limit < 0 || more <= 0 || q.Used+m
 
 // Quotas reads the quotas of the services that needs touches. One that cannot be read is left out, and so goes unchecked.
 func (c *Client) Quotas(ctx context.Context, now *Snapshot, needs map[string]int) map[string]Quota {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second) // not worth a long wait
+	defer cancel()
 	quotas := map[string]Quota{}
 	var mutex sync.Mutex
 	var readers sync.WaitGroup

@@ -72,9 +72,14 @@ func (c *Client) CreateEmptySecurityGroup(ctx context.Context, name string) (Sec
 		err = c.SetRules(ctx, group, nil)
 	}
 	if err == nil {
-		err = c.updateOurs(ctx, "security_group", group.Meta, fields{"name": name})
+		err = c.RenameSecurityGroup(ctx, group, name)
 	}
 	return group, err
+}
+
+// RenameSecurityGroup leaves its rules as they are.
+func (c *Client) RenameSecurityGroup(ctx context.Context, group SecurityGroup, name string) error {
+	return c.updateOurs(ctx, "security_group", group.Meta, fields{"name": name})
 }
 
 // DeleteSecurityGroup deletes a group with its rules.

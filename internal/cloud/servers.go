@@ -20,7 +20,7 @@ type Server struct {
 	Project  string            `json:"tenant_id"`
 	Created  string            `json:"created"`
 	Task     string            `json:"OS-EXT-STS:task_state"`
-	Launched string            `json:"OS-SRV-USG:launched_at"`
+	Launched json.RawMessage   `json:"OS-SRV-USG:launched_at"`
 	Zone     string            `json:"OS-EXT-AZ:availability_zone"`
 	Locked   bool              `json:"locked"`
 	KeyName  string            `json:"key_name"`
@@ -44,8 +44,11 @@ func (s Server) ImageID() string {
 	return image.ID
 }
 
+// HasRun is true unless Nova says outright that the server was never launched.
+func (s Server) HasRun() bool { return string(s.Launched) != "null" }
+
 // NeverBooted tells a failed build, which holds no data, from a server that broke later.
-func (s Server) NeverBooted() bool { return s.Status == "ERROR" && s.Launched == "" }
+func (s Server) NeverBooted() bool { return s.Status == "ERROR" && !s.HasRun() }
 
 // Leaving tells whether Nova is deleting the server.
 func (s Server) Leaving() bool { return s.Task == "deleting" || strings.HasSuffix(s.Status, "DELETED") }

@@ -65,7 +65,7 @@ func (s *Snapshot) Machines() []*Machine {
 		plugged[port.DeviceID] = true
 	}
 	hostOf := map[string]string{}
-	for _, server := range PreferFirst(s.Servers, func(s Server) bool { return plugged[s.ID] }, func(s Server) bool { return s.Launched != "" }) {
+	for _, server := range PreferFirst(s.Servers, func(s Server) bool { return plugged[s.ID] }, Server.HasRun) {
 		record := server.Record()
 		hostOf[server.ID] = record.Host
 		if m := machine(record.Host); m.Server == nil && !server.NeverBooted() && !server.Leaving() {

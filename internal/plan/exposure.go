@@ -26,10 +26,7 @@ func (p *planner) clients() (ranges []string, pending []*apply.Step) {
 	if p.openToEveryone() {
 		return []string{spec.Everyone}, nil
 	}
-	ranges = append(slices.Clone(p.want.APIClients), p.cidr(p.home))
-	for _, h := range p.hosts {
-		ranges = append(ranges, p.cidr(h.place))
-	}
+	ranges = slices.Concat(p.want.APIClients, p.subnets())
 	var addresses []string
 	routers, _ := p.now.Gateways(p.home.subnet.value)
 	if p.router != nil {

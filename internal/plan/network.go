@@ -131,6 +131,11 @@ func (p *planner) cidr(at place) string {
 	return cmp.Or(at.subnet.value.CIDR, p.want.Network.CIDR, spec.DefaultCIDR)
 }
 
+// subnets lists the ranges of the cluster's subnet, and of any others that hosts are on.
+func (p *planner) subnets() []string {
+	return cloud.Set(append(cloud.Map(p.hosts, func(h *host) string { return p.cidr(h.place) }), p.cidr(p.home))...)
+}
+
 // unfiltered tells whether security groups have no effect at a place.
 func (p *planner) unfiltered(at place) bool {
 	want, network := p.want.Network, at.network.value

@@ -133,7 +133,9 @@ func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
 		groups: map[string]*future[cloud.SecurityGroup]{}, gone: map[string]*apply.Step{},
 	}
 	p.matchHosts()
-	p.refuseNamesakes()
+	if p.refuseNamesakes(); p.problems != nil {
+		return p.Plan // any other advice would be about the wrong cluster
+	}
 	if !want.Absent {
 		p.planNetwork()
 		p.planSecurityGroups()

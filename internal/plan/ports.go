@@ -13,8 +13,10 @@ import (
 	"berth/internal/spec"
 )
 
-// portsPerRequest is small enough for the first servers to start while later ports are made.
-const portsPerRequest = 8
+const (
+	firstPorts      = 8  // few, so that the masters and the pool can start while later ports are made
+	portsPerRequest = 24 // within the patience of a cloud's proxy
+)
 
 func (p *planner) planPorts() {
 	var pinned, others []*host
@@ -40,12 +42,11 @@ func (p *planner) planPorts() {
 	if p.api != nil && p.api.step != nil {
 		earlier = append([]*apply.Step{p.api.step}, p.routed...)
 	}
-	for batch := range slices.Chunk(pinned, portsPerRequest) {
-		earlier = []*apply.Step{p.createPorts(batch, earlier)}
-	}
-	for i, batch := range slices.Collect(slices.Chunk(others, portsPerRequest)) {
-		if step := p.createPorts(batch, earlier); i == 0 { // it has the masters, whose addresses the pool needs
-			earlier = []*apply.Step{step}
+	first := min(len(others), firstPorts)
+	for _, hosts := range [][]*host{pinned, others[:first], others[first:]} {
+		// One batch at a time: batches on one subnet collide in Neutron, which then starts them over.
+		for batch := range slices.Chunk(hosts, portsPerRequest) {
+			earlier = []*apply.Step{p.createPorts(batch, earlier)}
 		}
 	}
 }

@@ -25,33 +25,45 @@ func (p *planner) planSecurityGroups() {
 	}
 	groups := cloud.PreferFirst(p.now.SecurityGroups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] })
 	for _, want := range p.want.SecurityGroups {
-		p.planSecurityGroup(want, cloud.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name }))
+		have := cloud.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name })
+		if have == nil && want.UserRules != "" { // extra_sec_groups_name has changed, and the user's rules must survive that
+			have = cloud.Find(groups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] && strings.HasPrefix(g.Name, want.UserRules) })
+		}
+		p.planSecurityGroup(want, have)
 	}
 }
 
 func (p *planner) planSecurityGroup(want spec.SecurityGroup, have *cloud.SecurityGroup) {
 	var group *future[cloud.SecurityGroup]
 	if have != nil {
-		group = existing(*have)
+		if group = existing(*have); have.Name != want.Name {
+			p.add(apply.Update, "security group "+have.Name, "rename to "+want.Name, func(ctx context.Context) error {
+				return p.cloud.RenameSecurityGroup(ctx, *have, want.Name)
+			})
+		}
 	} else {
 		p.Needs[cloud.SecurityGroups]++
 		build := p.cloud.CreateSecurityGroup
-		if want.UserRules {
+		if want.UserRules != "" {
 			build = p.cloud.CreateEmptySecurityGroup
 		}
 		group = create(p, "security group "+want.Name, "", func(ctx context.Context) (cloud.SecurityGroup, error) { return build(ctx, want.Name) })
 		// The subnet is on the longest chain, and Neutron has few workers.
 		group.step.After = []*apply.Step{p.home.subnet.step}
 	}
-	if p.groups[want.Name] = group; want.UserRules {
+	if p.groups[want.Name] = group; want.UserRules != "" {
 		return
 	}
-	rules := cloud.Map(want.Rules, func(r spec.Rule) spec.Rule {
-		if r.Remote == spec.FromSubnet {
-			r.Remote = p.cidr(p.home)
+	var rules []spec.Rule
+	for _, rule := range want.Rules {
+		remotes := []string{rule.Remote}
+		if rule.Remote == spec.FromSubnet {
+			remotes = p.subnets()
 		}
-		return r
-	})
+		for _, rule.Remote = range remotes {
+			rules = append(rules, rule)
+		}
+	}
 	missing, surplus := group.value.Compare(rules)
 	if have != nil && len(missing)+len(surplus) == 0 {
 		return
@@ -74,9 +86,12 @@ func (p *planner) planSecurityGroup(want spec.SecurityGroup, have *cloud.Securit
 
 func (p *planner) removeSecurityGroups() {
 	for _, group := range p.now.SecurityGroups {
-		wanted := slices.ContainsFunc(p.want.SecurityGroups, func(want spec.SecurityGroup) bool { return want.Name == group.Name })
-		if used := p.groups[group.Name]; wanted && (used == nil || used.value.ID == group.ID) {
-			continue // with port security off the group is idle, but may hold the user's rules
+		wanted := slices.ContainsFunc(p.want.SecurityGroups, func(want spec.SecurityGroup) bool {
+			used := p.groups[want.Name] // nil with port security off; the group is idle then, but may hold the user's rules
+			return used == nil && want.Name == group.Name || used != nil && used.value.ID == group.ID
+		})
+		if wanted {
+			continue
 		}
 		member := func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) }
 		if stranger := cloud.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && p.gone[port.DeviceID] == nil }); stranger != nil {

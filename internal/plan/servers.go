@@ -59,7 +59,7 @@ func (p *planner) removeServers() {
 			case server.NeverBooted():
 				p.warn("%s never booted and is replaced; Nova's fault was: %s", server, cloud.Printable(server.Fault.Message))
 				p.deleteServer(server, "it never booted")
-			case server.Leaving() || server.Launched == "":
+			case server.Leaving() || !server.HasRun():
 				p.deleteServer(server, server.ID)
 			default:
 				p.warn("server %s is a twin of %s that has run, so it is kept; delete it with `openstack server delete %s`", server, h.have.Server, server.ID)

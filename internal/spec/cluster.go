@@ -144,6 +144,9 @@ func (in *input) describeNetwork() {
 	if n.DNSDomain != "" { // Neutron stores it in this form
 		n.DNSDomain = strings.ToLower(strings.TrimSuffix(n.DNSDomain, ".")) + "."
 	}
+	if n.Existing && (n.Router != "" || len(n.Nameservers) > 0 || n.MTU != 0 || n.DNSDomain != "") {
+		in.warn("an existing network is used as it is, so router_id, dns_nameservers, network_mtu and network_dns_domain have no effect")
+	}
 	n.Nameservers = unique(n.Nameservers)
 	in.AddressPairs = unique(in.AddressPairs)
 }

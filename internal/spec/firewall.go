@@ -12,7 +12,7 @@ import (
 type SecurityGroup struct {
 	Name      string
 	Rules     []Rule
-	UserRules bool // its rules are the user's, and never touched
+	UserRules string // if its rules are the user's, and never touched: how its name starts
 }
 
 // Remote ends of a rule that are known only once the cloud is.
@@ -160,7 +160,8 @@ func (in *input) describeFirewall() (problems []error) {
 	add("-bastion", in.bastions > 0, bastionSSH, opened("bastion_allowed_ports", in.bastion))
 	if in.extraSecGroups {
 		for _, role := range []string{"master", "node"} {
-			in.SecurityGroups = append(in.SecurityGroups, SecurityGroup{Name: in.securityGroupsOf(role)[2], UserRules: true})
+			names := in.securityGroupsOf(role)
+			in.SecurityGroups = append(in.SecurityGroups, SecurityGroup{Name: names[2], UserRules: names[1] + "-"})
 		}
 	}
 

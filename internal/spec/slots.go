@@ -67,7 +67,7 @@ func (in *input) describeSlots() (problems []error) {
 		}
 		for i, address := range listed {
 			claimant := variable + in.ownerOf(variable, i)
-			if other, taken := claimants[address]; taken && address != invalidAddress {
+			if other, taken := claimants[address]; taken && address != "" { // an unreadable one is reported already
 				problems = append(problems, fmt.Errorf("%s is listed twice, in %s and in %s; an address can serve only one", address, other, claimant))
 			}
 			claimants[address] = claimant
@@ -75,9 +75,6 @@ func (in *input) describeSlots() (problems []error) {
 	}
 	return problems
 }
-
-// invalidAddress is what a failed read leaves in a list; that failure is reported already.
-const invalidAddress = ""
 
 // ownerOf says whom the nth address of a list is for.
 func (in *input) ownerOf(variable string, n int) string {

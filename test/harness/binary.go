@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,6 +16,12 @@ var buildDir string
 
 // Main is a suite's TestMain. It removes the binary afterwards.
 func Main(m *testing.M) {
+	// Scenarios mostly wait, so unless -parallel says otherwise, more run at once than there are cores.
+	parallel := "32"
+	if OnLab() {
+		parallel = "4"
+	}
+	_ = flag.Set("test.parallel", parallel)
 	m.Run()
 	_ = os.RemoveAll(buildDir)
 }

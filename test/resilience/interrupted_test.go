@@ -1,10 +1,12 @@
 package resilience
 
 import (
+	"bytes"
 	"net/http"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -72,6 +74,31 @@ func TestServerErrorAfterTheWorkIsDone(t *testing.T) {
 	})
 }
 
+// The cloud sits on a request until Berth has given it up and sent it again, and then carries out both.
+func TestTwinOfARepeatedRequestIsRemoved(t *testing.T) {
+	kinds := map[string]string{}
+	for kind := range strings.FieldsSeq(createdKinds) {
+		kinds[kind] = "POST " + kind
+	}
+	each(t, kinds, func(t *testing.T, kind string) {
+		e := harness.Simulated(t)
+		var first atomic.Pointer[harness.Exchange]
+		e.Always(ofKind(kind), func(x *harness.Exchange) {
+			if first.CompareAndSwap(nil, x) {
+				x.Answer(http.StatusBadGateway)
+			} else if bytes.Equal(x.Body, first.Load().Body) {
+				first.Load().Commit()
+			}
+		})
+		e.Run(everyKind()).Changes()
+		e.WantCensus(oneOfEach)
+		e.Run(everyKind()).ChangesNothing()
+		if server := e.Named(harness.Servers, master); e.Named(harness.Ports, master).Str("device_id") != server.ID() {
+			t.Errorf("the server that is left does not have the port: %v", server)
+		}
+	})
+}
+
 func TestUnreadableReplyIsNotAReasonToCreateAgain(t *testing.T) {
 	t.Parallel()
 	e := harness.Simulated(t)
@@ -109,7 +136,7 @@ func TestEveryReadFailsOnce(t *testing.T) {
 
 // On the lab the next run really waits for the dead one's lease.
 func TestKilledHalfWay(t *testing.T) {
-	in := harness.Cluster(withLB, true)
+	in := everyKind()
 	each(t, map[string]input{"run again": in, "destroyed": harness.Absent()}, func(t *testing.T, next input) {
 		e := harness.AnyCloud(t)
 		e.Once(ofKind("POST compute.servers"), 1, e.KillAfter)
@@ -121,13 +148,7 @@ func TestKilledHalfWay(t *testing.T) {
 			e.WantCensus(nil)
 			return
 		}
-		want := harness.Census{}
-		for kind, n := range oneOfEach {
-			if kind != "volumes" && kind != "server_groups" {
-				want[kind] = n
-			}
-		}
-		e.WantCensus(want)
+		e.WantCensus(oneOfEach)
 		e.Run(in).ChangesNothing()
 	})
 }

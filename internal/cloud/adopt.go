@@ -3,7 +3,6 @@ package cloud
 import (
 	"context"
 	"fmt"
-	"slices"
 )
 
 // A Survey is what might belong to a cluster that kubespray's Terraform built. Nothing in it need be marked.
@@ -57,18 +56,6 @@ func listProject[T any, P resource[T]](c *Client, into *[]T, s *service, collect
 		}
 		return err
 	}
-}
-
-// portsWith lists the ports whose field has any of the values, a few at a time, as URLs are limited.
-func (c *Client) portsWith(ctx context.Context, key string, values []string, field func(Port) string) (all []Port, err error) {
-	for some := range slices.Chunk(Set(values...), 50) {
-		ports, err := listMarked[Port](ctx, c.neutron.at("ports").where(key, some...))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, Filter(ports, func(p Port) bool { return slices.Contains(some, field(p)) })...)
-	}
-	return all, nil
 }
 
 // Claim marks a network, subnet, router, security_group, port or loadbalancer as the cluster's.

@@ -21,6 +21,8 @@ type Parts struct {
 	Pool     *Pool
 	Members  []Member
 	Monitor  *Monitor
+
+	OtherListeners []Listener
 }
 
 // A Listener is Octavia's.
@@ -103,23 +105,28 @@ func getPart[T any, P resource[T]](ctx context.Context, c *Client, kind, partID 
 	return &part, err
 }
 
-// findPart returns the part that has our marker or the usual name.
-func findPart[T any, P resource[T]](ctx context.Context, c *Client, kind, name string, among []struct{ ID string }) (*T, error) {
+// findPart tells the part that has our marker or the usual name from the user's own.
+func findPart[T any, P resource[T]](ctx context.Context, c *Client, kind, name string, among []struct{ ID string }) (ours *T, others []T, err error) {
 	for _, candidate := range among {
-		part, err := getPart[T, P](ctx, c, kind, candidate.ID)
-		if err != nil || part != nil && (P(part).meta().Name == name || P(part).meta().Description == c.marker()) {
-			return part, err
+		switch part, err := getPart[T, P](ctx, c, kind, candidate.ID); {
+		case err != nil:
+			return nil, nil, err
+		case part == nil:
+		case ours == nil && (P(part).meta().Name == name || P(part).meta().Description == c.marker()):
+			ours = part
+		default:
+			others = append(others, *part)
 		}
 	}
-	return nil, nil
+	return ours, others, nil
 }
 
 func (c *Client) readParts(ctx context.Context, lb LoadBalancer) (p Parts, err error) {
 	err = together(ctx, func(ctx context.Context) (err error) {
-		p.Listener, err = findPart[Listener](ctx, c, "listener", listenerName, lb.Listeners)
+		p.Listener, p.OtherListeners, err = findPart[Listener](ctx, c, "listener", listenerName, lb.Listeners)
 		return err
 	}, func(ctx context.Context) (err error) {
-		p.Pool, err = findPart[Pool](ctx, c, "pool", poolName, lb.Pools)
+		p.Pool, _, err = findPart[Pool](ctx, c, "pool", poolName, lb.Pools)
 		return err
 	})
 	if err != nil || p.Pool == nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"berth/internal/spec"
 )
 
 // Everything in this file is stored in users' clouds, so every later release must still read it.
@@ -76,8 +78,12 @@ func (s Server) Record() Record {
 	words := func(key string) []string {
 		return strings.FieldsFunc(m[key], func(r rune) bool { return r == ',' || r == ' ' })
 	}
+	host := m[keyHost]
+	if !spec.HostName.MatchString(host) {
+		host = s.Name
+	}
 	return Record{
-		Host: cmp.Or(m[keyHost], s.Name), Order: number("berth_order"), Etcd: number("berth_etcd"),
+		Host: host, Order: number("berth_order"), Etcd: number("berth_etcd"),
 		Groups: words("kubespray_groups"), SSHUser: m["ssh_user"], AccessIP: m["use_access_ip"] == "1",
 		CloudController: m["berth_cloud_controller"] == "1", IP: m["berth_ip"], VIP: m["berth_vip"],
 		AddressPairs: words("berth_address_pairs"), Image: m["berth_image"], UserData: m["berth_user_data"],

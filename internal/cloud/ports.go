@@ -56,6 +56,18 @@ var routerInterfaces = []string{"network:router_interface", "network:router_inte
 // IsRouterInterface tells whether the port joins a router to its subnet.
 func (p Port) IsRouterInterface() bool { return slices.Contains(routerInterfaces, p.DeviceOwner) }
 
+// portsWith lists the ports whose field has any of the values, a few at a time, as URLs are limited.
+func (c *Client) portsWith(ctx context.Context, key string, values []string, field func(Port) string) (all []Port, err error) {
+	for some := range slices.Chunk(Set(values...), 50) {
+		ports, err := listMarked[Port](ctx, c.neutron.at("ports").where(key, some...))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Filter(ports, func(p Port) bool { return slices.Contains(some, field(p)) })...)
+	}
+	return all, nil
+}
+
 // A PortRequest describes a port. The same request creates one or brings one into line.
 type PortRequest struct {
 	Name, NetworkID, SubnetID string

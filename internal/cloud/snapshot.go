@@ -16,6 +16,7 @@ type Snapshot struct {
 	Subnets        []Subnet  // of the networks that the cluster uses
 	Routers        []Router  // the project's, and the one that the input names
 	RouterPorts    []Port    // routers' interfaces on those networks
+	RouterSubnets  []Subnet  // those on the router that the input names; read only until ours has joined it
 	SecurityGroups []SecurityGroup
 	Ports          []Port
 	Neighbours     []Port       // others' ports on our network or router, or in our groups; read only when it matters

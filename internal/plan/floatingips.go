@@ -143,8 +143,8 @@ func (p *planner) supplied(s *slot, address *cloud.FloatingIP, ours map[string]s
 
 func (p *planner) checkRoute(s *slot, externalID, cause string) {
 	if exits, allKnown := p.exits(s.place); allKnown && externalID != "" && !slices.Contains(exits, externalID) {
-		p.refuse("%s, on the external network %s, but no router joins the subnet %s to that network; add one, or use hosts without floating IPs",
-			cause, p.networkName(externalID), p.cidr(s.place))
+		p.refuse("%s, but no router joins the subnet %s to the external network %s; use a network that one does lead to, add one, or use hosts without floating IPs",
+			cause, p.cidr(s.place), p.networkName(externalID))
 	}
 }
 
@@ -193,13 +193,16 @@ func (p *planner) refuseShift(variable string) {
 func (p *planner) allocate(s *slot) {
 	p.Needs[cloud.FloatingIPs]++
 	want := p.want.Network
-	var poolID string
+	poolID, cause := "", "floating IPs are needed"
+	if want.Pool != "" {
+		cause = named("floatingip_pool", want.Pool).String()
+	}
 	if exits, _ := p.exits(s.place); len(exits) == 1 && want.Pool == "" {
 		poolID = exits[0]
 	} else {
 		poolID = p.chooseExternal(named("floatingip_pool", want.Pool))
 	}
-	p.checkRoute(s, poolID, "floating IPs are needed")
+	p.checkRoute(s, poolID, cause)
 	s.address = create(p, "floating IP for "+s.Owner, "from "+p.networkName(poolID), func(ctx context.Context) (string, error) {
 		address, err := p.cloud.AllocateFloatingIP(ctx, s.Owner, poolID, p.target(s))
 		return address.Address, err

@@ -55,6 +55,9 @@ func (p *planner) planLoadBalancerParts() (listening *apply.Step) {
 
 func (c *chain) planListener() (listenerID *string) {
 	have, subject := c.have.Listener, fmt.Sprintf("listener on port %d", c.want.ListenerPort)
+	if other := cloud.Find(c.have.OtherListeners, func(l cloud.Listener) bool { return l.Port == c.want.ListenerPort }); other != nil {
+		c.refuse("%slistener_port is %d, which the listener %s has; choose another port, or delete that listener", lbVariable, other.Port, other)
+	}
 	var poolID string
 	if c.have.Pool != nil && (have == nil || have.Port != c.want.ListenerPort || have.PoolID != c.have.Pool.ID) {
 		poolID = c.have.Pool.ID

@@ -26,6 +26,12 @@ func (p *planner) planRouter() {
 		if found && uplink != nil && !joined(given) {
 			p.refuse("%s, but the cluster's subnet is on router %s. %s", wanted, uplink.DeviceID, rebuildAdvice)
 		}
+		own, _ := netip.ParsePrefix(p.cidr(p.home))
+		for _, other := range p.now.RouterSubnets {
+			if prefix, _ := netip.ParsePrefix(other.CIDR); prefix.Overlaps(own) {
+				p.refuse("subnet_cidr is %s, which overlaps %s on router %s; choose another range", own, prefix, given)
+			}
+		}
 		p.router = existing(given)
 	case router != nil && router.Ours:
 		p.router = p.keepRouter(*router)

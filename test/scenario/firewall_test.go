@@ -72,6 +72,10 @@ func TestRulesOfTheExtraGroupsAreTheUsers(t *testing.T) {
 	sameSet(t, "the worker's groups", groupsOf(e, worker1), "demo-k8s", "demo-k8s-worker", "demo-k8s-worker-mine")
 	e.Create(Rules, Object{"security_group_id": e.Named(SecurityGroups, "demo-k8s-worker-mine").ID(), "direction": "ingress", "protocol": "udp"})
 	e.Run(in).ChangesNothing()
+
+	converge(t, e, in.With("extra_sec_groups_name", "ours"))
+	sameSet(t, "the worker's groups after renaming", groupsOf(e, worker1), "demo-k8s", "demo-k8s-worker", "demo-k8s-worker-ours")
+	sameSet(t, "the user's rules after renaming", rules(e, "demo-k8s-worker-ours", "ingress"), "udp 0.0.0.0/0")
 	destroy(t, e, nil)
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -56,7 +57,7 @@ func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
 	names := cloud.Map(hosts, func(h *host) string { return h.Name })
 	subject, detail := "port "+names[0], ""
 	if len(names) > 1 {
-		subject, detail = "ports "+names[0]+" to "+names[len(names)-1], some(names)
+		subject, detail = fmt.Sprintf("%d ports", len(names)), some(names)
 	}
 	step := p.add(apply.Create, subject, detail, func(ctx context.Context) error {
 		ports, err := p.cloud.CreatePorts(ctx, cloud.Map(hosts, p.portRequest))

@@ -104,6 +104,9 @@ func jsonValue(decoder *json.Decoder, depth int) (any, error) {
 // ParseYAML parses one mapping. Scalars keep the text that was typed, so an image named 24.10 stays 24.10.
 func ParseYAML(text []byte) (Document, error) {
 	value, err := parseYAMLValue(text)
+	if err != nil && bytes.ContainsRune(text, '\u00a0') {
+		err = fmt.Errorf("%w; it has no-break spaces, as text pasted from a web page does, so type them again", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the input is not valid YAML: %w", err)
 	}

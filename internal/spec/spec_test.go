@@ -85,6 +85,7 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		"image: x":                             "cluster_name is required",
 		"cluster_name: cluster.local":          "DNS domain",
 		"cluster_name: Prod":                   "lower-case",
+		named + "image:\u00a0x\nssh_user: a":   "no-break spaces",
 		"- a":                                  "must map names to values",
 		named + "cluster_name: b":              `"cluster_name" is given twice`,
 		named + "---\nimage: x":                "second document",

@@ -26,5 +26,5 @@
       ansible.builtin.import_role:
         name: wait_for_ssh
       vars:
-        # New servers take longer to boot than all the logins do. With nothing new, a sample proves the way in.
-        wait_for_ssh_everywhere: "{{ berth_cluster is changed }}"
+        # Of the known hosts, two prove the way in. A recreated server goes last.
+        wait_for_ssh_hosts: "{{ berth_cluster.new_hosts + groups.kube_control_plane[:1] + [berth_cluster.hosts[-1].name] }}"

@@ -37,9 +37,8 @@ def find_binary() -> str:
 
 
 class ActionModule(ActionBase):
-    _supports_async = True
-
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        self._supports_async = True
         super().run(tmp, task_vars)
         if self._task.async_val or self._connection.transport != "local":
             return dict(self._execute_module(task_vars=task_vars, wrap_async=bool(self._task.async_val)))

@@ -90,7 +90,15 @@ class ActionModule(ActionBase):
             check_controller_credentials(value)
 
         result = self.call_module(options, task_vars)
-        return {**result, "cluster_name": str(options["cluster_name"]), "inventory_file": options["inventory_file"]}
+        # The file has the inventory, and Ansible copies a registered result for every later task.
+        result.pop("inventory", None)
+        known = set(scope["groups"]["all"])
+        return {
+            **result,
+            "cluster_name": str(options["cluster_name"]),
+            "inventory_file": options["inventory_file"],
+            "new_hosts": [host["name"] for host in result.get("hosts") or [] if host["name"] not in known],
+        }
 
     def variables_of_a_master(self) -> dict[str, Any]:
         """Gives what localhost would see if it were a master, without adding it to the inventory."""

@@ -92,7 +92,7 @@ class ActionModule(ActionBase):
         )
         self._shared_loader_obj.connection_loader.get("ssh", class_only=True)  # declares the settings
         hostvars = (task_vars or {})["hostvars"]
-        hosts = {name: self.evaluate(hostvars.raw_get(name)) for name in sorted(arguments["hosts"])}
+        hosts = {name: self.evaluate(hostvars.raw_get(name)) for name in sorted(set(arguments["hosts"]))}
         jump_hosts = {host["berth_jump_host"] for host in hosts.values() if "berth_jump_host" in host}
         first = {name: self.evaluate(hostvars.raw_get(name)) for name in jump_hosts}
         deadline = time.monotonic() + arguments["timeout"]

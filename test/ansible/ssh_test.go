@@ -125,10 +125,15 @@ func TestWaitsThroughTheJumpHost(t *testing.T) {
 	o.play("cluster.yml", key, "-e", "openstack_wait_for_ssh_timeout=8").fails("demo-k8s-node-nf-1", "The jump host "+masters[0])
 }
 
-func TestWaitIsASampleWhenNothingChanged(t *testing.T) {
+func TestWaitTriesNewHostsAndASample(t *testing.T) {
 	o := newOperator(t, harness.Simulated)
 	o.describe("openstack_wait_for_ssh", true, "number_of_k8s_nodes", 9)
 	o.Vars["ANSIBLE_SSH_EXECUTABLE"] = "true"
 	o.play("cluster.yml").changes().says("SSH on 10 host(s)")
 	o.play("cluster.yml").changesNothing().says("SSH on 2 host(s)")
+	o.play("scale.yml", "-e", "number_of_k8s_nodes=12").changes().says("SSH on 4 host(s)")
+
+	o.Delete(harness.Servers, o.Named(harness.Servers, "demo-k8s-node-2").ID())
+	o.Vars["ANSIBLE_SSH_EXECUTABLE"] = "false"
+	o.play("cluster.yml", "-e", "number_of_k8s_nodes=12", "-e", impatient).fails("on 2 host(s)", "demo-k8s-node-2 (")
 }

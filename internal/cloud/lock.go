@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -23,8 +24,6 @@ var LockCost = map[string]int{SecurityGroups: 1, SecurityGroupRules: 2}
 
 // ErrNoLock means that quota or policy forbids the lock.
 var ErrNoLock = errors.New("the lock cannot be created")
-
-var errLockLost = errors.New("the lock could not be renewed, so another run may have taken over")
 
 func isLock(g SecurityGroup) bool { return strings.HasPrefix(g.Name, lockPrefix) }
 
@@ -123,29 +122,47 @@ func lingering(parent context.Context) (context.Context, func()) {
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// hold renews the lock by renaming it, until it is released.
-func (c *Client) hold(parent context.Context, group SecurityGroup, since time.Time) *Lock {
+// hold renews the lock by renaming it, until it is released. A slow renewal only pauses writes: a rival deletes an expired
+// lock before it goes on, so a renewal that succeeds shows that there was none.
+func (c *Client) hold(parent context.Context, group SecurityGroup, renewed time.Time) *Lock {
 	ctx, cancel := context.WithCancelCause(parent)
 	e := c.locks.at("security-groups", group.ID)
-	if time.Since(since) > renewEvery { // its creation was retried, so count from the attempt that worked
-		since = time.Now().Add(-renewEvery)
-	}
-	expiry := time.AfterFunc(time.Until(since.Add(lease-leaseSlack)), func() { cancel(errLockLost) })
-	go func() {
-		for renewal := 1; sleep(ctx, time.Until(since.Add(renewEvery))) == nil; renewal++ {
-			since = time.Now()
-			if err := e.put(ctx, fields{"security_group": fields{"name": fmt.Sprintf("%s.%d", group.Name, renewal)}}); err == nil {
-				expiry.Reset(time.Until(since.Add(lease - leaseSlack)))
-			} else if isGone(err) {
-				cancel(errLockLost)
+	extend := func(from time.Time) { c.leaseEnd.Store(new(from.Add(lease - leaseSlack))) }
+	extend(renewed)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for renewal := 1; sleep(ctx, time.Until(renewed.Add(renewEvery))) == nil; renewal++ {
+			err := retry(ctx, func() error {
+				renewed = time.Now()
+				_, err := e.once(ctx, http.MethodPut, fields{"security_group": fields{"name": fmt.Sprintf("%s.%d", group.Name, renewal)}})
+				if err != nil && c.leaseLapsed() {
+					return final(err)
+				}
+				return err
+			})
+			if err == nil {
+				extend(renewed)
+			} else if isGone(err) || c.leaseLapsed() {
+				cancel(fmt.Errorf("the lock could not be renewed, so another run may have taken over: %s", err.Error()))
 			}
 		}
-	}()
+	})
 	return &Lock{ctx, func() error {
-		expiry.Stop()
 		cancel(nil)
+		renewing.Wait()
+		c.leaseEnd.Store(nil)
 		patient, done := lingering(parent)
 		defer done()
 		return e.delete(patient)
 	}}
+}
+
+func (c *Client) leaseLapsed() bool {
+	end := c.leaseEnd.Load()
+	return end != nil && time.Now().After(*end)
+}
+
+// awaitLease holds a write back while the lock may have expired.
+func (c *Client) awaitLease(ctx context.Context) error {
+	return poll(ctx, func(context.Context) (bool, error) { return !c.leaseLapsed(), nil })
 }

@@ -12,6 +12,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"berth/internal/spec"
 
@@ -29,7 +31,8 @@ type Client struct {
 	neutron, nova, glance, cinder, octavia *service // the last two may be nil
 	ports, locks                           *service // Neutron again: nothing may queue behind ports, nor the lock behind anything
 
-	offers                   sync.Map // what does not change during a run, by URL
+	leaseEnd                 atomic.Pointer[time.Time] // nil unless the lock is held
+	offers                   sync.Map                  // what does not change during a run, by URL
 	building, active, listed *poller[map[string]bool]
 	volumes                  *poller[[]Volume]
 }

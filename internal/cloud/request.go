@@ -138,6 +138,11 @@ func (e endpoint) once(ctx context.Context, method string, body fields) (r reply
 	case <-ctx.Done():
 		return r, context.Cause(ctx)
 	}
+	if method != http.MethodGet && e.service != e.client.locks {
+		if err := e.client.awaitLease(ctx); err != nil {
+			return r, err
+		}
+	}
 	response, err := e.client.provider.Request(ctx, method, address, options) //nolint:bodyclose // gophercloud closes it
 	if err != nil && ctx.Err() != nil {
 		return r, context.Cause(ctx)

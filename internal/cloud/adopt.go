@@ -3,6 +3,8 @@ package cloud
 import (
 	"context"
 	"fmt"
+
+	"berth/internal/slice"
 )
 
 // A Survey is what might belong to a cluster that kubespray's Terraform built. Nothing in it need be marked.
@@ -29,13 +31,13 @@ func (c *Client) Survey(ctx context.Context) (*Survey, error) {
 		listProject(c, &s.FloatingIPs, c.neutron, "floatingips"), listProject(c, &s.LoadBalancers, c.octavia, "loadbalancers"))
 	var own []Port
 	if err == nil {
-		own, err = c.portsWith(ctx, "device_id", Map(s.Servers, func(s Server) string { return s.ID }), func(p Port) string { return p.DeviceID })
+		own, err = c.portsWith(ctx, "device_id", slice.Map(s.Servers, func(s Server) string { return s.ID }), func(p Port) string { return p.DeviceID })
 	}
 	if err == nil {
-		s.Ports, err = c.portsWith(ctx, "network_id", Map(own, func(p Port) string { return p.NetworkID }), func(p Port) string { return p.NetworkID })
+		s.Ports, err = c.portsWith(ctx, "network_id", slice.Map(own, func(p Port) string { return p.NetworkID }), func(p Port) string { return p.NetworkID })
 	}
 	if err == nil {
-		routers := Map(Filter(s.Ports, Port.IsRouterInterface), func(p Port) string { return p.DeviceID })
+		routers := slice.Map(slice.Filter(s.Ports, Port.IsRouterInterface), func(p Port) string { return p.DeviceID })
 		s.RouterPorts, err = c.portsWith(ctx, "device_id", routers, func(p Port) string { return p.DeviceID })
 	}
 	if err != nil {
@@ -50,7 +52,7 @@ func listProject[T any, P resource[T]](c *Client, into *[]T, s *service, collect
 			return nil
 		}
 		items, err := listMarked[T, P](ctx, s.at(collection).where("project_id", c.project))
-		*into = Filter(items, func(item T) bool { return P(&item).meta().Project == c.project && !P(&item).meta().Leaving() })
+		*into = slice.Filter(items, func(item T) bool { return P(&item).meta().Project == c.project && !P(&item).meta().Leaving() })
 		if unavailable(err) {
 			return nil
 		}

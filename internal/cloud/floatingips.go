@@ -3,6 +3,8 @@ package cloud
 import (
 	"context"
 	"fmt"
+
+	"berth/internal/slice"
 )
 
 // A FloatingIP is Neutron's.
@@ -20,7 +22,7 @@ func (f FloatingIP) Forwarded() bool { return f.PortID == "" && f.RouterID != ""
 
 func (c *Client) listFloatingIPs(ctx context.Context) ([]FloatingIP, error) {
 	addresses, err := listMarked[FloatingIP](ctx, c.neutron.at("floatingips").where("project_id", c.project))
-	return Filter(addresses, func(f FloatingIP) bool { return f.Project == c.project }), err
+	return slice.Filter(addresses, func(f FloatingIP) bool { return f.Project == c.project }), err
 }
 
 // A Target is the port and fixed address that a floating IP leads to.
@@ -36,7 +38,7 @@ func (c *Client) AllocateFloatingIP(ctx context.Context, owner, poolID string, t
 	body["floating_network_id"], body["description"] = id(poolID), c.slotMarker(owner)
 	made, err := create(ctx, c.neutron.at("floatingips"), "floatingip", fields{"floatingip": body}, func(ctx context.Context) (*FloatingIP, error) {
 		addresses, err := c.listFloatingIPs(ctx)
-		return Find(addresses, func(f FloatingIP) bool { return f.PortID == to.PortID }), err
+		return slice.Find(addresses, func(f FloatingIP) bool { return f.PortID == to.PortID }), err
 	})
 	return made, explainUnrouted(err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -26,7 +27,7 @@ func (c *Client) CreateKeypair(ctx context.Context, key spec.PublicKey) (Keypair
 	body := fields{"keypair": fields{"name": keypair.Name, "public_key": key.Text}}
 	_, err := create(ctx, c.nova.at("os-keypairs"), "keypair", body, func(ctx context.Context) (*Keypair, error) {
 		ours, err := c.listKeypairs(ctx)
-		return Find(ours, func(k Keypair) bool { return k == keypair }), err
+		return slice.Find(ours, func(k Keypair) bool { return k == keypair }), err
 	})
 	return keypair, err
 }

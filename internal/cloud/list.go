@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"berth/internal/slice"
 )
 
 // list reads every page. It takes only the marker from a next link: links can drop the filters, or point at a host that
@@ -72,7 +74,7 @@ func listMarked[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, err
 // listOurs lists what has our marker. Filters are only an optimisation, so each item is checked again.
 func listOurs[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, error) {
 	items, err := listMarked[T, P](ctx, e.where("project_id", e.client.project).where("description", e.client.marker()))
-	return Filter(items, func(item T) bool { return P(&item).meta().Ours }), err
+	return slice.Filter(items, func(item T) bool { return P(&item).meta().Ours }), err
 }
 
 // createNamed creates a marked resource in a Neutron or Octavia collection.
@@ -81,7 +83,7 @@ func createNamed[T any, P resource[T]](ctx context.Context, e endpoint, name str
 	body["name"], body["description"] = name, e.client.marker()
 	made, err := create(ctx, e, key, fields{key: body}, func(ctx context.Context) (*T, error) {
 		items, err := listOurs[T, P](ctx, e)
-		return Find(items, func(item T) bool { return P(&item).meta().Name == name && !P(&item).meta().Leaving() }), err
+		return slice.Find(items, func(item T) bool { return P(&item).meta().Name == name && !P(&item).meta().Leaving() }), err
 	})
 	e.client.recognise(P(&made).meta())
 	return made, err
@@ -122,38 +124,4 @@ func together(ctx context.Context, tasks ...func(context.Context) error) error {
 		group.Go(func() error { return task(ctx) })
 	}
 	return group.Wait()
-}
-
-// Find returns the first item that matches, or nil.
-func Find[T any](items []T, matches func(T) bool) *T {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		return &items[i]
-	}
-	return nil
-}
-
-// Filter returns the items that match.
-func Filter[T any](items []T, matches func(T) bool) (kept []T) {
-	for _, item := range items {
-		if matches(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-// Map converts each item.
-func Map[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-// Set returns the distinct texts, sorted, without the empty one.
-func Set(texts ...string) []string {
-	set := Filter(texts, func(text string) bool { return text != "" })
-	slices.Sort(set)
-	return slices.Compact(set)
 }

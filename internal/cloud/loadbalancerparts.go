@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+
+	"berth/internal/slice"
 )
 
 // The parts have the names that kubespray's Terraform gives them.
@@ -83,7 +85,7 @@ type MonitorSettings struct {
 
 // Unready returns a part that is not ACTIVE, or nil.
 func (p Parts) Unready() *Meta {
-	all := Map(p.Members, func(m Member) Meta { return m.Meta })
+	all := slice.Map(p.Members, func(m Member) Meta { return m.Meta })
 	if p.Listener != nil {
 		all = append(all, p.Listener.Meta)
 	}
@@ -93,7 +95,7 @@ func (p Parts) Unready() *Meta {
 	if p.Monitor != nil {
 		all = append(all, p.Monitor.Meta)
 	}
-	return cmp.Or(Find(all, func(m Meta) bool { return m.Provisioning == "ERROR" }), Find(all, func(m Meta) bool { return m.Provisioning != "ACTIVE" }))
+	return cmp.Or(slice.Find(all, func(m Meta) bool { return m.Provisioning == "ERROR" }), slice.Find(all, func(m Meta) bool { return m.Provisioning != "ACTIVE" }))
 }
 
 // getPart returns nil for a part that is gone or going.
@@ -149,7 +151,7 @@ func (c *Client) listMembers(ctx context.Context, poolID string) ([]Member, erro
 	if isGone(err) {
 		return nil, nil
 	}
-	return Filter(members, func(m Member) bool { return !m.Leaving() }), err
+	return slice.Filter(members, func(m Member) bool { return !m.Leaving() }), err
 }
 
 // add creates a part, and returns its ID.
@@ -226,7 +228,7 @@ func (c *Client) CreatePool(ctx context.Context, lb LoadBalancer, listenerID str
 
 // SetMembers replaces the pool's members in one change.
 func (c *Client) SetMembers(ctx context.Context, lbID, poolID string, members []Member) error {
-	body := Map(members, func(m Member) fields {
+	body := slice.Map(members, func(m Member) fields {
 		// Octavia resets whatever is left out, which would undo an operator's drain.
 		f := fields{"name": m.Name, "address": id(m.Address), "protocol_port": m.Port}.
 			with("subnet_id", m.SubnetID).with("backup", m.Backup).with("admin_state_up", m.Up)
@@ -243,7 +245,7 @@ func (c *Client) SetMembers(ctx context.Context, lbID, poolID string, members []
 
 // SameMembers compares two pools' worth of members.
 func SameMembers(a, b []Member) bool {
-	return slices.Equal(Set(Map(a, Member.Endpoint)...), Set(Map(b, Member.Endpoint)...))
+	return slices.Equal(slice.Set(slice.Map(a, Member.Endpoint)...), slice.Set(slice.Map(b, Member.Endpoint)...))
 }
 
 func (s MonitorSettings) fields() fields {

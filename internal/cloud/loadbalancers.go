@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"berth/internal/slice"
 )
 
 // A LoadBalancer is Octavia's.
@@ -42,7 +44,7 @@ func (lb LoadBalancer) Broken(what string) error {
 
 func (c *Client) listLoadBalancers(ctx context.Context) ([]LoadBalancer, error) {
 	all, err := listMarked[LoadBalancer](ctx, c.octavia.at("loadbalancers").where("project_id", c.project))
-	return Filter(all, func(lb LoadBalancer) bool { return lb.Project == c.project && lb.Provisioning != "DELETED" }), err
+	return slice.Filter(all, func(lb LoadBalancer) bool { return lb.Project == c.project && lb.Provisioning != "DELETED" }), err
 }
 
 // A LoadBalancerRequest describes a new load balancer. Empty fields are the cloud's choice.

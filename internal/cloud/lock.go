@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"berth/internal/slice"
 )
 
 // The lock is an empty security group. Whoever creates one and then finds no other holds it. That works from an empty
@@ -31,7 +33,7 @@ func isLock(g SecurityGroup) bool { return strings.HasPrefix(g.Name, lockPrefix)
 func (c *Client) rival(ctx context.Context, ownID string) (holder string, err error) {
 	e := c.locks.at("security-groups")
 	groups, err := listOurs[SecurityGroup](ctx, e)
-	for _, lock := range Filter(groups, func(g SecurityGroup) bool { return isLock(g) && g.ID != ownID }) {
+	for _, lock := range slice.Filter(groups, func(g SecurityGroup) bool { return isLock(g) && g.ID != ownID }) {
 		// Expiry is judged on the cloud's clock alone.
 		r, err := c.locks.at("security-groups", lock.ID).send(ctx, http.MethodGet, nil)
 		if isGone(err) {

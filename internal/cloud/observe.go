@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -41,26 +42,26 @@ func (o observer) networks(ctx context.Context) error {
 		o.Ports, err = listOurs[Port](ctx, neutron.at("ports"))
 		return err
 	})
-	named := Set(Map(o.want.Hosts, func(h spec.Host) string { return h.Network.Value })...)
+	named := slice.Set(slice.Map(o.want.Hosts, func(h spec.Host) string { return h.Network.Value })...)
 	if o.want.Network.Existing {
 		named = append(named, o.want.Network.Name)
 	}
-	used := Map(o.Ports, func(p Port) string { return p.NetworkID })
+	used := slice.Map(o.Ports, func(p Port) string { return p.NetworkID })
 	for _, n := range o.Networks {
 		if n.Ours || slices.Contains(named, n.ID) || slices.Contains(named, n.Name) {
 			used = append(used, n.ID)
 		}
 	}
-	if used = Set(used...); err != nil || len(used) == 0 {
+	if used = slice.Set(used...); err != nil || len(used) == 0 {
 		return err
 	}
 	return together(ctx, func(ctx context.Context) error {
 		subnets, err := listMarked[Subnet](ctx, neutron.at("subnets").where("network_id", used...))
-		o.Subnets = Filter(subnets, func(s Subnet) bool { return slices.Contains(used, s.NetworkID) })
+		o.Subnets = slice.Filter(subnets, func(s Subnet) bool { return slices.Contains(used, s.NetworkID) })
 		return err
 	}, func(ctx context.Context) error {
 		ports, err := listMarked[Port](ctx, neutron.at("ports").where("network_id", used...).where("device_owner", routerInterfaces...))
-		o.RouterPorts = Filter(ports, func(p Port) bool { return p.IsRouterInterface() && slices.Contains(used, p.NetworkID) })
+		o.RouterPorts = slice.Filter(ports, func(p Port) bool { return p.IsRouterInterface() && slices.Contains(used, p.NetworkID) })
 		return err
 	})
 }
@@ -71,8 +72,8 @@ func (o observer) routers(ctx context.Context) error {
 		return nil
 	}
 	o.HasRouters = true
-	o.Routers = Filter(routers, func(r Router) bool { return r.Project == o.Project })
-	if named := o.want.Network.Router; err == nil && spec.IsUUID(named) && Find(o.Routers, func(r Router) bool { return r.ID == named }) == nil {
+	o.Routers = slice.Filter(routers, func(r Router) bool { return r.Project == o.Project })
+	if named := o.want.Network.Router; err == nil && spec.IsUUID(named) && slice.Find(o.Routers, func(r Router) bool { return r.ID == named }) == nil {
 		shared, err := get[Router](ctx, o.c.neutron.at("routers", named), "router")
 		if unavailable(err) {
 			return nil
@@ -85,7 +86,7 @@ func (o observer) routers(ctx context.Context) error {
 
 func (o observer) securityGroups(ctx context.Context) error {
 	groups, err := listOurs[SecurityGroup](ctx, o.c.neutron.at("security-groups"))
-	o.SecurityGroups = Filter(groups, func(g SecurityGroup) bool { return !isLock(g) })
+	o.SecurityGroups = slice.Filter(groups, func(g SecurityGroup) bool { return !isLock(g) })
 	o.Locked = slices.ContainsFunc(groups, isLock)
 	if isGone(err) { // a cloud without security groups
 		return nil
@@ -124,11 +125,11 @@ func (o observer) holders(ctx context.Context) error {
 	for _, server := range slices.Concat(o.Servers, o.OtherServers) {
 		listed[server.ID] = true
 	}
-	holders := Map(o.Ports, func(p Port) string { return p.DeviceID })
+	holders := slice.Map(o.Ports, func(p Port) string { return p.DeviceID })
 	for _, volume := range o.Volumes {
 		holders = append(holders, volume.ServerIDs()...)
 	}
-	for _, serverID := range Filter(Set(holders...), func(serverID string) bool { return !listed[serverID] }) {
+	for _, serverID := range slice.Filter(slice.Set(holders...), func(serverID string) bool { return !listed[serverID] }) {
 		server, err := o.c.getServer(ctx, serverID)
 		if err != nil {
 			return err
@@ -184,7 +185,7 @@ func (o observer) flavors(ctx context.Context) error {
 }
 
 func imagesOf(hosts []spec.Host, byID bool) []string {
-	return Filter(Set(Map(hosts, func(h spec.Host) string { return h.Image.Value })...), func(image string) bool { return spec.IsUUID(image) == byID })
+	return slice.Filter(slice.Set(slice.Map(hosts, func(h spec.Host) string { return h.Image.Value })...), func(image string) bool { return spec.IsUUID(image) == byID })
 }
 
 // imageNames are needed to see drift, whereas IDs can be compared as they are.

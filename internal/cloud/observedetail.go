@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -18,7 +19,7 @@ func (o observer) unbuilt() []spec.Host {
 			built[server.Record().Host] = true
 		}
 	}
-	return Filter(o.want.Hosts, func(h spec.Host) bool { return !built[h.Name] })
+	return slice.Filter(o.want.Hosts, func(h spec.Host) bool { return !built[h.Name] })
 }
 
 func (o observer) keypairs(ctx context.Context) (err error) {
@@ -101,7 +102,7 @@ func (o observer) neighbours(ctx context.Context) error {
 	err := together(ctx, tasks...)
 	close(found)
 	for ports := range found {
-		o.Neighbours = append(o.Neighbours, Filter(ports, func(p Port) bool { return !p.Ours })...)
+		o.Neighbours = append(o.Neighbours, slice.Filter(ports, func(p Port) bool { return !p.Ours })...)
 	}
 	slices.SortFunc(o.Neighbours, func(a, b Port) int { return a.compareAge(b.Meta) })
 	o.Neighbours = slices.CompactFunc(o.Neighbours, func(a, b Port) bool { return a.ID == b.ID })
@@ -110,16 +111,16 @@ func (o observer) neighbours(ctx context.Context) error {
 
 func (o observer) routerSubnets(ctx context.Context) error {
 	named := o.want.Network.Router
-	router := Find(o.Routers, func(r Router) bool { return named != "" && (r.ID == named || r.Name == named) })
+	router := slice.Find(o.Routers, func(r Router) bool { return named != "" && (r.ID == named || r.Name == named) })
 	if router == nil || o.want.Absent || slices.ContainsFunc(o.RouterPorts, func(p Port) bool { return p.DeviceID == router.ID }) {
 		return nil
 	}
 	ports, err := o.c.portsWith(ctx, "device_id", []string{router.ID}, func(p Port) string { return p.DeviceID })
-	subnetIDs := Set(Map(ports, func(p Port) string { return IPv4(p.FixedIPs).SubnetID })...)
+	subnetIDs := slice.Set(slice.Map(ports, func(p Port) string { return IPv4(p.FixedIPs).SubnetID })...)
 	if err != nil || len(subnetIDs) == 0 {
 		return err
 	}
 	subnets, err := listMarked[Subnet](ctx, o.c.neutron.at("subnets").where("id", subnetIDs...))
-	o.RouterSubnets = Filter(subnets, func(s Subnet) bool { return slices.Contains(subnetIDs, s.ID) })
+	o.RouterSubnets = slice.Filter(subnets, func(s Subnet) bool { return slices.Contains(subnetIDs, s.ID) })
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -82,7 +83,7 @@ func (c *Client) findImages(ctx context.Context, offers *Offers, references []st
 func (c *Client) findImage(ctx context.Context, reference string) ([]Image, error) {
 	if !spec.IsUUID(reference) {
 		images, err := offered[Image](ctx, c.glance.at("images").where("name", reference), "images")
-		return Filter(images, func(image Image) bool { return image.Name == reference }), err
+		return slice.Filter(images, func(image Image) bool { return image.Name == reference }), err
 	}
 	// Lists leave out hidden and community images, which can still be booted by ID.
 	r, err := c.glance.at("images", strings.ToLower(reference)).send(ctx, http.MethodGet, nil)
@@ -117,7 +118,7 @@ func (c *Client) octaviaVersion(ctx context.Context) (int, error) {
 // ControllerProvider picks an Octavia provider for Kubernetes' own load balancers. The list does not say which is the default.
 func (o Offers) ControllerProvider() string {
 	for _, preferred := range []string{"amphora", "octavia", "amphorav2", OVN} {
-		if Find(o.Providers, func(p Choice) bool { return p.Name == preferred }) != nil {
+		if slice.Find(o.Providers, func(p Choice) bool { return p.Name == preferred }) != nil {
 			return preferred
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"berth/internal/slice"
 )
 
 // A Port is Neutron's.
@@ -37,7 +39,7 @@ type AddressPair struct {
 
 // IPv4 returns the first IPv4 address, if there is one.
 func IPv4(addresses []FixedIP) FixedIP {
-	if found := Find(addresses, func(ip FixedIP) bool { return !strings.Contains(ip.Address, ":") }); found != nil {
+	if found := slice.Find(addresses, func(ip FixedIP) bool { return !strings.Contains(ip.Address, ":") }); found != nil {
 		return *found
 	}
 	return FixedIP{}
@@ -58,12 +60,12 @@ func (p Port) IsRouterInterface() bool { return slices.Contains(routerInterfaces
 
 // portsWith lists the ports whose field has any of the values, a few at a time, as URLs are limited.
 func (c *Client) portsWith(ctx context.Context, key string, values []string, field func(Port) string) (all []Port, err error) {
-	for some := range slices.Chunk(Set(values...), 50) {
+	for some := range slices.Chunk(slice.Set(values...), 50) {
 		ports, err := listMarked[Port](ctx, c.neutron.at("ports").where(key, some...))
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, Filter(ports, func(p Port) bool { return slices.Contains(some, field(p)) })...)
+		all = append(all, slice.Filter(ports, func(p Port) bool { return slices.Contains(some, field(p)) })...)
 	}
 	return all, nil
 }
@@ -74,13 +76,20 @@ type PortRequest struct {
 	IP                        string // empty for any
 	PortSecurity              *bool  // nil follows the network
 	Unfiltered                bool   // port security is off, so Neutron refuses groups and pairs
-	KeepPortSecurity          bool   // never send that setting in an update
+	LeaveSecurity             bool   // an update touches neither port security nor groups and pairs
 	Groups, Pairs             []string
 	StaleGroups, StalePairs   []string // ours, and no longer wanted; other people's stay
 }
 
 // Changes returns what an update must send to make the port match, or nothing.
 func (r PortRequest) Changes(p Port) map[string]any {
+	changes := fields{}.with("admin_state_up", !p.Up)
+	if p.Name != r.Name {
+		changes["name"] = r.Name
+	}
+	if r.LeaveSecurity {
+		return changes
+	}
 	groups := slices.DeleteFunc(slices.Clone(p.SecurityGroups), func(g string) bool {
 		return r.Unfiltered || slices.Contains(r.StaleGroups, g) && !slices.Contains(r.Groups, g)
 	})
@@ -88,24 +97,20 @@ func (r PortRequest) Changes(p Port) map[string]any {
 		return r.Unfiltered || slices.Contains(r.StalePairs, pair.Address) && !slices.Contains(r.Pairs, pair.Address)
 	})
 	if !r.Unfiltered {
-		groups = Set(append(groups, r.Groups...)...)
+		groups = slice.Set(append(groups, r.Groups...)...)
 		for _, address := range r.Pairs {
 			if !slices.ContainsFunc(pairs, func(pair AddressPair) bool { return pair.Address == address }) {
 				pairs = append(pairs, AddressPair{Address: address})
 			}
 		}
 	}
-	changes := fields{}.with("admin_state_up", !p.Up)
-	if p.Name != r.Name {
-		changes["name"] = r.Name
-	}
-	if !slices.Equal(groups, Set(p.SecurityGroups...)) {
+	if !slices.Equal(groups, slice.Set(p.SecurityGroups...)) {
 		changes["security_groups"] = append([]string{}, groups...)
 	}
 	if !slices.Equal(pairs, p.AddressPairs) {
 		changes["allowed_address_pairs"] = append([]AddressPair{}, pairs...)
 	}
-	if !r.KeepPortSecurity && p.PortSecurity != nil && *p.PortSecurity == r.Unfiltered {
+	if p.PortSecurity != nil && *p.PortSecurity == r.Unfiltered {
 		changes["port_security_enabled"] = !r.Unfiltered
 	}
 	return changes
@@ -115,7 +120,7 @@ func (r PortRequest) Changes(p Port) map[string]any {
 func (c *Client) CreatePorts(ctx context.Context, requests []PortRequest) ([]Port, error) {
 	inOrder := func(ports []Port) (ordered []Port) {
 		for _, r := range requests {
-			if port := Find(ports, func(p Port) bool { return p.Name == r.Name }); port != nil {
+			if port := slice.Find(ports, func(p Port) bool { return p.Name == r.Name }); port != nil {
 				ordered = append(ordered, *port)
 				c.recognise(&ordered[len(ordered)-1].Meta)
 			}
@@ -123,7 +128,7 @@ func (c *Client) CreatePorts(ctx context.Context, requests []PortRequest) ([]Por
 		return ordered
 	}
 	e := c.ports.at("ports")
-	made, err := create(ctx, e, "ports", fields{"ports": Map(requests, c.portFields)}, func(ctx context.Context) (*[]Port, error) {
+	made, err := create(ctx, e, "ports", fields{"ports": slice.Map(requests, c.portFields)}, func(ctx context.Context) (*[]Port, error) {
 		ports, err := listOurs[Port](ctx, e)
 		if len(inOrder(ports)) < len(requests) {
 			return nil, err
@@ -145,9 +150,9 @@ func (c *Client) portFields(r PortRequest) fields {
 	f := fields{"name": r.Name, "description": c.marker(), "network_id": id(r.NetworkID)}.with("port_security_enabled", r.PortSecurity)
 	f["fixed_ips"] = []fields{fields{"subnet_id": id(r.SubnetID)}.with("ip_address", r.IP)}
 	if !r.Unfiltered {
-		f["security_groups"] = Map(r.Groups, func(group string) id { return id(group) })
+		f["security_groups"] = slice.Map(r.Groups, func(group string) id { return id(group) })
 		if len(r.Pairs) > 0 {
-			f["allowed_address_pairs"] = Map(r.Pairs, func(address string) AddressPair { return AddressPair{Address: address} })
+			f["allowed_address_pairs"] = slice.Map(r.Pairs, func(address string) AddressPair { return AddressPair{Address: address} })
 		}
 	}
 	return f

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"berth/internal/slice"
 )
 
 // What quotas count.
@@ -65,7 +67,7 @@ func (c *Client) Quotas(ctx context.Context, now *Snapshot, needs map[string]int
 		limits, _ := get[map[string]any](ctx, c.octavia.at("quotas", c.project), "quota")
 		for _, key := range []string{"load_balancer", "loadbalancer"} {
 			if limit, ok := limits[key].(float64); ok { // Octavia does not report usage
-				staying := Filter(now.LoadBalancers, func(lb LoadBalancer) bool { return !lb.Leaving() })
+				staying := slice.Filter(now.LoadBalancers, func(lb LoadBalancer) bool { return !lb.Leaving() })
 				return map[string]Quota{LoadBalancers: {len(staying), int(limit)}}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -99,7 +100,7 @@ func (c *Client) SetRules(ctx context.Context, group SecurityGroup, want []spec.
 			if len(missing) == 0 {
 				return nil
 			}
-			body := Map(missing, func(r spec.Rule) fields { return ruleFields(group.ID, r) })
+			body := slice.Map(missing, func(r spec.Rule) fields { return ruleFields(group.ID, r) })
 			_, err := c.neutron.at("security-group-rules").once(ctx, http.MethodPost, fields{"security_group_rules": body})
 			duplicate := isKind(err, "SecurityGroupRuleExists") && conflicts < 3
 			if !duplicate && doubt(err) == 0 {
@@ -120,7 +121,7 @@ func (c *Client) SetRules(ctx context.Context, group SecurityGroup, want []spec.
 		return err
 	}
 	_, surplus := group.Compare(want)
-	return together(ctx, Map(surplus, func(r Rule) func(context.Context) error { return c.neutron.at("security-group-rules", r.ID).delete })...)
+	return together(ctx, slice.Map(surplus, func(r Rule) func(context.Context) error { return c.neutron.at("security-group-rules", r.ID).delete })...)
 }
 
 func ruleFields(groupID string, r spec.Rule) fields {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"berth/internal/slice"
 )
 
 // A ServerGroup is Nova's.
@@ -26,7 +28,7 @@ func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err e
 		} else if err != nil {
 			return nil, err
 		}
-		page = Filter(page, func(g ServerGroup) bool {
+		page = slice.Filter(page, func(g ServerGroup) bool {
 			return !slices.ContainsFunc(all, func(seen ServerGroup) bool { return seen.ID == g.ID })
 		})
 		for _, group := range page {
@@ -46,7 +48,7 @@ func (c *Client) CreateServerGroup(ctx context.Context, key, policy string) (Ser
 	body := fields{"server_group": fields{"name": c.serverGroupPrefix() + key, "policies": []string{policy}}}
 	return create(ctx, c.nova.at("os-server-groups"), "server_group", body, func(ctx context.Context) (*ServerGroup, error) {
 		groups, err := c.listServerGroups(ctx)
-		return Find(groups, func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }), err
+		return slice.Find(groups, func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }), err
 	})
 }
 

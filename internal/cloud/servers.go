@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"berth/internal/slice"
 )
 
 // A Server is Nova's.
@@ -125,7 +127,7 @@ func (c *Client) CreateServer(ctx context.Context, r ServerRequest) (string, err
 	}
 	made, err := create(ctx, c.nova.at("servers"), "server", body, func(ctx context.Context) (*Server, error) {
 		servers, err := c.listServers(ctx, r.Host+"$")
-		return Find(servers, func(s Server) bool { return s.Ours && s.Record().Host == r.Host && !s.Leaving() }), err
+		return slice.Find(servers, func(s Server) bool { return s.Ours && s.Record().Host == r.Host && !s.Leaving() }), err
 	})
 	return made.ID, err
 }

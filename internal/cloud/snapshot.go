@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -66,7 +67,7 @@ func (s *Snapshot) Machines() []*Machine {
 		plugged[port.DeviceID] = true
 	}
 	hostOf := map[string]string{}
-	for _, server := range PreferFirst(s.Servers, func(s Server) bool { return plugged[s.ID] }, Server.HasRun) {
+	for _, server := range slice.PreferFirst(s.Servers, func(s Server) bool { return plugged[s.ID] }, Server.HasRun) {
 		record := server.Record()
 		hostOf[server.ID] = record.Host
 		if m := machine(record.Host); m.Server == nil && !server.NeverBooted() && !server.Leaving() {
@@ -75,7 +76,7 @@ func (s *Snapshot) Machines() []*Machine {
 			m.Others = append(m.Others, server)
 		}
 	}
-	for _, port := range PreferFirst(s.Ports, func(p Port) bool { return p.DeviceID != "" }) {
+	for _, port := range slice.PreferFirst(s.Ports, func(p Port) bool { return p.DeviceID != "" }) {
 		if m := machine(cmp.Or(hostOf[port.DeviceID], port.Name)); m.Port == nil {
 			m.Port = &port
 		}
@@ -84,15 +85,6 @@ func (s *Snapshot) Machines() []*Machine {
 		return cmp.Or(cmp.Compare(a.Record.Order, b.Record.Order), spec.NaturalOrder(a.Name, b.Name))
 	})
 	return all
-}
-
-// PreferFirst moves the items that pass the first test to the front, then those that pass the next.
-func PreferFirst[T any](items []T, tests ...func(T) bool) []T {
-	if len(tests) == 0 {
-		return items
-	}
-	rest := Filter(items, func(item T) bool { return !tests[0](item) })
-	return append(Filter(items, tests[0]), PreferFirst(rest, tests[1:]...)...)
 }
 
 // AddressesByPort maps ports to their floating IPs.
@@ -114,7 +106,7 @@ func (s *Snapshot) Gateways(subnet Subnet) (routers []Router, allKnown bool) {
 		if !port.On(subnet.ID) {
 			continue
 		}
-		if router := Find(s.Routers, func(r Router) bool { return r.ID == port.DeviceID }); router == nil {
+		if router := slice.Find(s.Routers, func(r Router) bool { return r.ID == port.DeviceID }); router == nil {
 			allKnown = false
 		} else if router.Gateway.NetworkID != "" {
 			routers = append(routers, *router)

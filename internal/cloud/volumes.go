@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"berth/internal/slice"
 )
 
 // A Volume is a root volume that Berth made.
@@ -39,7 +41,7 @@ func (c *Client) listVolumes(ctx context.Context) ([]Volume, error) {
 	filter := fmt.Sprintf("{%q: %q}", keyMarker, c.marker())
 	volumes, err := list[Volume](ctx, c.cinder.at("volumes", "detail").where("metadata", filter), "volumes")
 	// A copy of a root volume can inherit its metadata, but not its description.
-	return Filter(volumes, func(v Volume) bool { return v.Metadata[keyMarker] == c.marker() && v.Description == c.marker() }), err
+	return slice.Filter(volumes, func(v Volume) bool { return v.Metadata[keyMarker] == c.marker() && v.Description == c.marker() }), err
 }
 
 // A VolumeRequest describes a root volume. Berth makes it itself: one that Nova makes has no marker, and must be ready in
@@ -61,7 +63,7 @@ func (c *Client) CreateVolume(ctx context.Context, r VolumeRequest) (Volume, err
 	}.with("volume_type", r.Type).with("availability_zone", r.Zone)
 	return create(ctx, c.cinder.at("volumes"), "volume", fields{"volume": body}, func(ctx context.Context) (*Volume, error) {
 		volumes, err := c.listVolumes(ctx)
-		return Find(volumes, func(v Volume) bool { return v.Host() == r.Host && v.Status != "deleting" && len(v.Attachments) == 0 }), err
+		return slice.Find(volumes, func(v Volume) bool { return v.Host() == r.Host && v.Status != "deleting" && len(v.Attachments) == 0 }), err
 	})
 }
 
@@ -72,7 +74,7 @@ func (c *Client) awaitVolume(ctx context.Context, volumeID string, done func(*Vo
 		if err != nil {
 			return false, err
 		}
-		return done(Find(volumes, func(v Volume) bool { return v.ID == volumeID }))
+		return done(slice.Find(volumes, func(v Volume) bool { return v.ID == volumeID }))
 	})
 }
 
@@ -137,5 +139,5 @@ func (v Volume) ServerIDs() (ids []string) {
 	for _, attachment := range v.Attachments {
 		ids = append(ids, attachment.ServerID)
 	}
-	return Set(ids...)
+	return slice.Set(ids...)
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"berth/internal/cloud"
+	"berth/internal/slice"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -56,7 +56,7 @@ func (inv *Inventory) tree() mapping {
 	}
 	var children mapping
 	for _, g := range inv.groups {
-		hosts := mapping(cloud.Map(g.hosts, func(name string) entry { return entry{name, mapping{}} }))
+		hosts := mapping(slice.Map(g.hosts, func(name string) entry { return entry{name, mapping{}} }))
 		children = append(children, entry{g.name, withVars(mapping{{"hosts", hosts}}, g.vars)})
 	}
 	return mapping{{"all", append(withVars(mapping{{"hosts", inv.hosts}}, inv.vars), entry{"children", children})}}
@@ -67,7 +67,7 @@ func (inv *Inventory) MarshalJSON() ([]byte, error) { return inv.tree().MarshalJ
 
 // Dynamic gives what an inventory script prints for --list.
 func (inv *Inventory) Dynamic() ([]byte, error) {
-	names := cloud.Map(inv.groups, func(g group) string { return g.name })
+	names := slice.Map(inv.groups, func(g group) string { return g.name })
 	list := mapping{{"all", mapping{{"children", names}, {"vars", inv.vars}}}}
 	for _, g := range inv.groups {
 		list = append(list, entry{g.name, mapping{{"hosts", g.hosts}, {"vars", g.vars}}})
@@ -96,7 +96,7 @@ func node(value any) *yaml.Node {
 		}
 		return n
 	case []string:
-		return &yaml.Node{Kind: yaml.SequenceNode, Content: cloud.Map(value, func(text string) *yaml.Node { return node(text) })}
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: slice.Map(value, func(text string) *yaml.Node { return node(text) })}
 	case string, template:
 		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: fmt.Sprint(value)}
 	}
@@ -112,9 +112,9 @@ func checkInert(value any) error {
 	var parts []any
 	switch value := value.(type) {
 	case mapping:
-		parts = cloud.Map(value, func(e entry) any { return e.value })
+		parts = slice.Map(value, func(e entry) any { return e.value })
 	case []string:
-		parts = cloud.Map(value, func(text string) any { return text })
+		parts = slice.Map(value, func(text string) any { return text })
 	case string:
 		if !inert.MatchString(value) {
 			return fmt.Errorf("the cloud gave the value %.80q, which does not belong in an inventory", value)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -54,7 +55,7 @@ func Describe(want *spec.Cluster, now *cloud.Snapshot) (*Cluster, error) {
 		return &attached[portID].Address
 	}
 	// Kubespray cannot remove the first host of a group.
-	for _, m := range cloud.PreferFirst(now.Machines(), func(m *cloud.Machine) bool { return !slices.Contains(want.RemoveHosts, m.Name) }) {
+	for _, m := range slice.PreferFirst(now.Machines(), func(m *cloud.Machine) bool { return !slices.Contains(want.RemoveHosts, m.Name) }) {
 		if m.Server == nil {
 			continue
 		}
@@ -80,7 +81,7 @@ func Describe(want *spec.Cluster, now *cloud.Snapshot) (*Cluster, error) {
 		}
 	}
 	c.Inventory = c.inventory(want, now)
-	return c, errors.Join(append(cloud.Map(c.Hosts, Host.check), c.Inventory.check())...)
+	return c, errors.Join(append(slice.Map(c.Hosts, Host.check), c.Inventory.check())...)
 }
 
 func groupsOf(h Host) []string {
@@ -102,7 +103,7 @@ func groupsOf(h Host) []string {
 // admitsSSH gives the benefit of the doubt to ports without groups, and to other people's groups.
 func admitsSSH(port cloud.Port, ours []cloud.SecurityGroup) bool {
 	return len(port.SecurityGroups) == 0 || slices.ContainsFunc(port.SecurityGroups, func(groupID string) bool {
-		group := cloud.Find(ours, func(g cloud.SecurityGroup) bool { return g.ID == groupID })
+		group := slice.Find(ours, func(g cloud.SecurityGroup) bool { return g.ID == groupID })
 		return group == nil || group.AdmitsSSH()
 	})
 }
@@ -123,5 +124,5 @@ func (h Host) check() error {
 func (h Host) in(group string) bool { return slices.Contains(h.Groups, group) }
 
 func (c *Cluster) in(group string) []Host {
-	return cloud.Filter(c.Hosts, func(h Host) bool { return h.in(group) })
+	return slice.Filter(c.Hosts, func(h Host) bool { return h.in(group) })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -33,9 +34,9 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 		hosts := c.in(name)
 		if name == spec.Etcd { // members in the order in which they joined, so that the first is never blank
 			slices.SortStableFunc(hosts, func(a, b Host) int { return cmp.Compare(a.record.Etcd, b.record.Etcd) })
-			hosts = cloud.PreferFirst(hosts, func(h Host) bool { return !slices.Contains(want.RemoveHosts, h.Name) })
+			hosts = slice.PreferFirst(hosts, func(h Host) bool { return !slices.Contains(want.RemoveHosts, h.Name) })
 		}
-		g := group{name: name, hosts: cloud.Map(hosts, func(h Host) string { return h.Name })}
+		g := group{name: name, hosts: slice.Map(hosts, func(h Host) string { return h.Name })}
 		if name == spec.ControlPlane && len(want.CertificateNames) == 0 && len(names) > 0 {
 			g.vars = mapping{{certificateNames, names}}
 		}
@@ -51,7 +52,7 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 			inv.vars = append(inv.vars, entry{"kube_apiserver_port", members[0].Port})
 		}
 	}
-	if master := cloud.Find(c.Hosts, func(h Host) bool { return h.record.CloudController }); master != nil {
+	if master := slice.Find(c.Hosts, func(h Host) bool { return h.record.CloudController }); master != nil {
 		inv.vars = append(inv.vars, c.controllerVariables(master.port, now)...)
 	}
 	return inv
@@ -59,8 +60,8 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 
 // jumpHost is the bastion, or else a host with a public address, or nil.
 func (c *Cluster) jumpHost() *Host {
-	hosts := cloud.PreferFirst(c.Hosts, func(h Host) bool { return h.in(spec.Bastions) })
-	return cloud.Find(hosts, func(h Host) bool { return h.FloatingIP != nil })
+	hosts := slice.PreferFirst(c.Hosts, func(h Host) bool { return h.in(spec.Bastions) })
+	return slice.Find(hosts, func(h Host) bool { return h.FloatingIP != nil })
 }
 
 func (h Host) variables(jump *Host) mapping {
@@ -99,7 +100,7 @@ func proxyCommand(jump Host) template {
 }
 
 func (c *Cluster) certificateNames(own []string) (names []string) {
-	addresses := cloud.Map(c.in(spec.ControlPlane), func(h Host) *string { return h.FloatingIP })
+	addresses := slice.Map(c.in(spec.ControlPlane), func(h Host) *string { return h.FloatingIP })
 	if lb := c.LoadBalancer; lb != nil {
 		addresses = append(addresses, lb.FloatingIP, &lb.VIP)
 	}
@@ -116,7 +117,7 @@ func (c *Cluster) certificateNames(own []string) (names []string) {
 func (c *Cluster) controllerVariables(port cloud.Port, now *cloud.Snapshot) mapping {
 	const lbaas = "external_openstack_lbaas_"
 	vars := mapping{{"cloud_provider", "external"}, {"external_cloud_provider", "openstack"}, {lbaas + "enabled", now.NoLoadBalancers == nil}}
-	subnet := cloud.Find(now.Subnets, func(s cloud.Subnet) bool { return s.ID == cloud.IPv4(port.FixedIPs).SubnetID })
+	subnet := slice.Find(now.Subnets, func(s cloud.Subnet) bool { return s.ID == cloud.IPv4(port.FixedIPs).SubnetID })
 	if now.NoLoadBalancers != nil || subnet == nil {
 		return vars
 	}

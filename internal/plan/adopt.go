@@ -11,11 +11,12 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
 // terraformKinds match what follows the cluster's name in a server's, in the order of Terraform's inventory.
-var terraformKinds = cloud.Map([]string{
+var terraformKinds = slice.Map([]string{
 	`^-bastion-\d+$`, `^-etcd-\d+$`, `^-k8s-master-\d+$`, `^-k8s-master-ne-\d+$`, `^-k8s-master-nf-\d+$`, `^-k8s-master-ne-nf-\d+$`,
 	`^-k8s-node-\d+$`, `^-k8s-node-nf-\d+$`,
 }, regexp.MustCompile)
@@ -65,10 +66,10 @@ type adopter struct {
 // runs are refused until an interrupted adoption is repeated.
 func Adoption(name string, found *cloud.Survey, client *cloud.Client) *Plan {
 	a := &adopter{&Plan{}, found, name, client}
-	servers := cloud.Filter(found.Servers, func(s cloud.Server) bool {
+	servers := slice.Filter(found.Servers, func(s cloud.Server) bool {
 		return builtByTerraform(name, s) && !s.Leaving() && (s.Ours || s.Cluster() == "")
 	})
-	switch marked := cloud.Filter(found.Servers, func(s cloud.Server) bool { return s.Ours }); {
+	switch marked := slice.Filter(found.Servers, func(s cloud.Server) bool { return s.Ours }); {
 	case len(servers)+len(marked) == 0:
 		a.refuse("the project has no servers that kubespray's Terraform built for the cluster %q; check the cluster's name, the project and the region", name)
 		return a.Plan
@@ -76,11 +77,11 @@ func Adoption(name string, found *cloud.Survey, client *cloud.Client) *Plan {
 		return a.Plan
 	}
 	inTerraformOrder(name, servers)
-	ports := cloud.Map(servers, a.portOf)
+	ports := slice.Map(servers, a.portOf)
 	if a.problems != nil {
 		return a.Plan
 	}
-	api := cloud.Find(found.LoadBalancers, func(lb cloud.LoadBalancer) bool {
+	api := slice.Find(found.LoadBalancers, func(lb cloud.LoadBalancer) bool {
 		return lb.Name == name+"-api-loadbalancer" && slices.ContainsFunc(ports, func(p cloud.Port) bool { return p.On(lb.SubnetID) })
 	})
 	a.claimNetwork(ports, api)
@@ -106,7 +107,7 @@ func (a *adopter) claim(kind string, m cloud.Meta) {
 }
 
 func (a *adopter) portOf(s cloud.Server) cloud.Port {
-	if len(cloud.Filter(a.Servers, func(other cloud.Server) bool { return other.Name == s.Name })) > 1 {
+	if len(slice.Filter(a.Servers, func(other cloud.Server) bool { return other.Name == s.Name })) > 1 {
 		a.refuse("more than one server is named %s; delete or rename the one that is not in the cluster", cloud.Printable(s.Name))
 	}
 	if !s.Ours && !slices.Contains([]string{"ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"}, s.Status) {
@@ -115,8 +116,8 @@ func (a *adopter) portOf(s cloud.Server) cloud.Port {
 	if !spec.HostName.MatchString(s.Name) {
 		a.refuse("server %s has a name that Kubernetes cannot use for a host", s)
 	}
-	own := cloud.Filter(a.Ports, func(p cloud.Port) bool { return p.DeviceID == s.ID })
-	port := cloud.Find(own, func(p cloud.Port) bool { return p.Name == s.Name || len(own) == 1 })
+	own := slice.Filter(a.Ports, func(p cloud.Port) bool { return p.DeviceID == s.ID })
+	port := slice.Find(own, func(p cloud.Port) bool { return p.Name == s.Name || len(own) == 1 })
 	if port == nil {
 		a.refuse("server %s has no port of its own name; give its port on the cluster's network that name", s)
 		return cloud.Port{}
@@ -126,11 +127,11 @@ func (a *adopter) portOf(s cloud.Server) cloud.Port {
 
 // claimNetwork claims only what is surely the cluster's alone. The rest is borrowed: used, and never changed or deleted.
 func (a *adopter) claimNetwork(ports []cloud.Port, api *cloud.LoadBalancer) {
-	subnet := cloud.Find(a.Subnets, func(s cloud.Subnet) bool {
+	subnet := slice.Find(a.Subnets, func(s cloud.Subnet) bool {
 		return s.Name == a.name+"-internal-network" && slices.ContainsFunc(ports, func(p cloud.Port) bool { return p.On(s.ID) })
 	})
-	network := cloud.Find(a.Networks, func(n cloud.Network) bool { return subnet != nil && n.ID == subnet.NetworkID })
-	balancers := cloud.Filter(a.LoadBalancers, func(lb cloud.LoadBalancer) bool { return madeByKubernetes(lb) || api != nil && lb.ID == api.ID })
+	network := slice.Find(a.Networks, func(n cloud.Network) bool { return subnet != nil && n.ID == subnet.NetworkID })
+	balancers := slice.Filter(a.LoadBalancers, func(lb cloud.LoadBalancer) bool { return madeByKubernetes(lb) || api != nil && lb.ID == api.ID })
 	if network == nil || network.Shared || network.External || len(network.SubnetIDs) != 1 || slices.ContainsFunc(a.Ports, func(p cloud.Port) bool {
 		isHost := slices.ContainsFunc(ports, func(own cloud.Port) bool { return own.ID == p.ID })
 		isUplink := p.IsRouterInterface() && p.IP() == subnet.Gateway
@@ -142,7 +143,7 @@ func (a *adopter) claimNetwork(ports []cloud.Port, api *cloud.LoadBalancer) {
 	a.claim("subnet", subnet.Meta)
 	a.claim("network", network.Meta)
 	for _, router := range a.Routers {
-		interfaces := cloud.Filter(a.RouterPorts, func(p cloud.Port) bool { return p.DeviceID == router.ID && p.IsRouterInterface() })
+		interfaces := slice.Filter(a.RouterPorts, func(p cloud.Port) bool { return p.DeviceID == router.ID && p.IsRouterInterface() })
 		switch {
 		case !slices.ContainsFunc(interfaces, func(p cloud.Port) bool { return p.On(subnet.ID) }):
 		case router.Name == a.name+"-router" && len(interfaces) == 1:
@@ -154,13 +155,13 @@ func (a *adopter) claimNetwork(ports []cloud.Port, api *cloud.LoadBalancer) {
 }
 
 func (a *adopter) claimSecurityGroups(ports []cloud.Port) {
-	groups := cloud.Filter(a.SecurityGroups, func(g cloud.SecurityGroup) bool {
+	groups := slice.Filter(a.SecurityGroups, func(g cloud.SecurityGroup) bool {
 		described := strings.HasPrefix(g.Description, a.name+" - Kubernetes") || g.Description == a.name+" - Bastion Server"
 		return g.Ours || described && strings.HasPrefix(g.Name, a.name+"-")
 	})
 	for _, group := range groups {
 		used := slices.ContainsFunc(ports, func(p cloud.Port) bool { return slices.Contains(p.SecurityGroups, group.ID) })
-		if used || len(cloud.Filter(groups, func(g cloud.SecurityGroup) bool { return g.Name == group.Name })) == 1 {
+		if used || len(slice.Filter(groups, func(g cloud.SecurityGroup) bool { return g.Name == group.Name })) == 1 {
 			a.claim("security_group", group.Meta)
 		}
 	}

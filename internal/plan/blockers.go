@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 )
 
 // This file finds other people's things that would stop a deletion half way, so that it is refused before it starts.
 
 func (p *planner) refuseBlockersOn(network cloud.Network) {
-	balancers := cloud.Filter(p.now.LoadBalancers, func(lb cloud.LoadBalancer) bool { return lb.NetworkID == network.ID })
+	balancers := slice.Filter(p.now.LoadBalancers, func(lb cloud.LoadBalancer) bool { return lb.NetworkID == network.ID })
 	for _, lb := range balancers {
 		switch {
 		case p.gone[lb.ID] != nil:

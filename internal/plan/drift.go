@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -24,10 +25,10 @@ func (p *planner) drift(name, what, command string) {
 
 // warnOfDrift gives one warning for each difference, however many hosts have it.
 func (p *planner) warnOfDrift() {
-	for _, what := range cloud.Set(cloud.Map(p.Drift, func(d Drift) string { return d.What })...) {
-		alike := cloud.Filter(p.Drift, func(d Drift) bool { return d.What == what })
+	for _, what := range slice.Set(slice.Map(p.Drift, func(d Drift) string { return d.What })...) {
+		alike := slice.Filter(p.Drift, func(d Drift) bool { return d.What == what })
 		p.warn("drift on %s: %s. Nothing is rebuilt; to replace %s, delete it with `%s` and run again",
-			some(cloud.Map(alike, func(d Drift) string { return d.Name })), what, alike[0].Name, alike[0].Command)
+			some(slice.Map(alike, func(d Drift) string { return d.Name })), what, alike[0].Name, alike[0].Command)
 	}
 }
 
@@ -47,7 +48,7 @@ func (p *planner) findDrift(h *host, group *serverGroup) {
 	differs(err != nil && p.now.Flavors != nil, "%s, which names no one flavor now", h.Flavor)
 
 	if built := cmp.Or(server.ImageID(), record.Image); built != "" && h.Image.Value != "" {
-		meant := cloud.Map(p.now.Images[h.Image.Value], func(image cloud.Image) string { return image.ID })
+		meant := slice.Map(p.now.Images[h.Image.Value], func(image cloud.Image) string { return image.ID })
 		if spec.IsUUID(h.Image.Value) {
 			meant = []string{strings.ToLower(h.Image.Value)}
 		}
@@ -58,6 +59,6 @@ func (p *planner) findDrift(h *host, group *serverGroup) {
 	differs(server.Zone != "" && h.Zone.Value != "" && !h.Zone.IfOffered && h.Zone.Value != server.Zone, "the zone is %s, but %s has %s", server.Zone, h.Zone.Variable, h.Zone.Value)
 	differs(group != nil && server.Status != "BUILD" && !slices.Contains(group.value.Members, server.ID), "it is not in its server group, which is joined only at boot")
 
-	root := cloud.Find(p.now.Volumes, func(v cloud.Volume) bool { return v.Host() == h.Name && v.AttachedTo(server.ID) })
+	root := slice.Find(p.now.Volumes, func(v cloud.Volume) bool { return v.Host() == h.Name && v.AttachedTo(server.ID) })
 	differs((server.ImageID() == "") != (h.VolumeSize > 0) || root != nil && root.Size != h.VolumeSize, "its root disk differs from root_volume_size_in_gb, %d", h.VolumeSize)
 }

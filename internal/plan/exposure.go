@@ -9,6 +9,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -40,10 +41,10 @@ func (p *planner) clients() (ranges []string, pending []*apply.Step) {
 			addresses, pending = append(addresses, s.address.value), append(pending, s.address.step)
 		}
 	}
-	for _, address := range cloud.Set(addresses...) {
+	for _, address := range slice.Set(addresses...) {
 		ranges = append(ranges, address+"/32")
 	}
-	return cloud.Set(ranges...), cloud.Filter(pending, func(step *apply.Step) bool { return step != nil })
+	return slice.Set(ranges...), slice.Filter(pending, func(step *apply.Step) bool { return step != nil })
 }
 
 // possibleProviders has several if the cloud is to choose, as it does not say which is its default.
@@ -51,7 +52,7 @@ func (p *planner) possibleProviders() []string {
 	if known := cmp.Or(p.api.value.Provider, p.want.LoadBalancer.Provider); known != "" || len(p.now.Providers) == 0 {
 		return []string{known}
 	}
-	return cloud.Map(p.now.Providers, func(c cloud.Choice) string { return c.Name })
+	return slice.Map(p.now.Providers, func(c cloud.Choice) string { return c.Name })
 }
 
 // public tells whether the owner of a port at this place can be reached from the internet.
@@ -79,7 +80,7 @@ func (p *planner) checkExposure() {
 	if p.api == nil || p.now.NoLoadBalancers != nil {
 		return
 	}
-	if problems := cloud.Map(p.possibleProviders(), p.exposure); !slices.Contains(problems, nil) {
+	if problems := slice.Map(p.possibleProviders(), p.exposure); !slices.Contains(problems, nil) {
 		p.refuse("%w", problems[0])
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -150,7 +151,7 @@ func (p *planner) checkRoute(s *slot, externalID, cause string) {
 
 // refuseShift stops an added or removed host from pushing the others along their list, which would break DNS names and certificates.
 func (p *planner) refuseShift(variable string) {
-	slots := cloud.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.host != nil })
+	slots := slice.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.host != nil })
 	changesHands := map[string]bool{} // addresses that go to a new host or come from a departing one
 	for _, s := range slots {
 		if s.Address != "" && s.host.have.Port == nil && len(servers(s.host.have)) == 0 {
@@ -163,13 +164,13 @@ func (p *planner) refuseShift(variable string) {
 			changesHands[attached[m.Port.ID].Address] = true
 		}
 	}
-	shifted := cloud.Find(slots, func(s *slot) bool {
+	shifted := slice.Find(slots, func(s *slot) bool {
 		return s.current != nil && !s.settled() && (changesHands[s.Address] || changesHands[s.current.Address])
 	})
 	if shifted == nil {
 		return
 	}
-	spare := cloud.Filter(p.want.AddressLists[variable], func(address string) bool {
+	spare := slice.Filter(p.want.AddressLists[variable], func(address string) bool {
 		return !slices.ContainsFunc(slots, func(s *slot) bool { return s.current != nil && s.current.Address == address })
 	})
 	var corrected []string

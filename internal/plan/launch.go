@@ -9,6 +9,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -53,7 +54,7 @@ func (p *planner) createServer(h *host, group *serverGroup, keypair *future[clou
 }
 
 func (p *planner) predecessorsGone(h *host) []*apply.Step {
-	return cloud.Map(h.have.Others, func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
+	return slice.Map(h.have.Others, func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
 }
 
 func (l *launch) start(ctx context.Context) (serverID string, err error) {

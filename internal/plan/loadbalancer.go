@@ -8,6 +8,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -102,7 +103,7 @@ func (p *planner) chooseVIP(fixed string) string {
 	if fixed != "" && !p.take(p.home, fixed) {
 		p.refuse("%svip is %s, which is not a free address of the subnet %s; choose another", lbVariable, fixed, p.cidr(p.home))
 	}
-	former := cmp.Or(cloud.Map(p.hosts, func(h *host) string { return h.have.Record.VIP })...)
+	former := cmp.Or(slice.Map(p.hosts, func(h *host) string { return h.have.Record.VIP })...)
 	if former != "" && fixed == "" && p.take(p.home, former) {
 		return former
 	}

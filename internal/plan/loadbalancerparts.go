@@ -8,6 +8,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -55,7 +56,7 @@ func (p *planner) planLoadBalancerParts() (listening *apply.Step) {
 
 func (c *chain) planListener() (listenerID *string) {
 	have, subject := c.have.Listener, fmt.Sprintf("listener on port %d", c.want.ListenerPort)
-	if other := cloud.Find(c.have.OtherListeners, func(l cloud.Listener) bool { return l.Port == c.want.ListenerPort }); other != nil {
+	if other := slice.Find(c.have.OtherListeners, func(l cloud.Listener) bool { return l.Port == c.want.ListenerPort }); other != nil {
 		c.refuse("%slistener_port is %d, which the listener %s has; choose another port, or delete that listener", lbVariable, other.Port, other)
 	}
 	var poolID string
@@ -85,7 +86,7 @@ func (c *chain) planListener() (listenerID *string) {
 		return listenerID
 	}
 	want := c.listenerSettings(have.Allowed)
-	sameClients := want.Allowed == nil || len(pending) == 0 && slices.Equal(want.Allowed, cloud.Set(have.Allowed...))
+	sameClients := want.Allowed == nil || len(pending) == 0 && slices.Equal(want.Allowed, slice.Set(have.Allowed...))
 	sameTimeouts := want.Connect == 0 || want.Connect == have.Connect && want.ClientIdle == have.ClientIdle && want.MemberIdle == have.MemberIdle
 	if !sameClients || !sameTimeouts || !have.Up || poolID != "" {
 		c.then(apply.Update, subject, fmt.Sprintf("%s; idle for up to %d s", detail, c.want.IdleSeconds), func(ctx context.Context, lbID string) error {
@@ -124,12 +125,12 @@ func (c *chain) planPool(listenerID *string) (poolID *string) {
 
 // planMembers needs the masters' ports but not their servers: members are only addresses.
 func (c *chain) planMembers(poolID *string) {
-	masters := cloud.Filter(c.hosts, func(h *host) bool { return h.In(spec.ControlPlane) })
+	masters := slice.Filter(c.hosts, func(h *host) bool { return h.In(spec.ControlPlane) })
 	members := func() []cloud.Member {
-		return cloud.Map(masters, func(h *host) cloud.Member {
+		return slice.Map(masters, func(h *host) cloud.Member {
 			fixed := cloud.IPv4(h.port.value.FixedIPs)
 			member := cloud.Member{Address: fixed.Address, Port: c.want.ServerPort, SubnetID: fixed.SubnetID}
-			member = *cmp.Or(cloud.Find(c.have.Members, func(m cloud.Member) bool { return m.Endpoint() == member.Endpoint() }), &member)
+			member = *cmp.Or(slice.Find(c.have.Members, func(m cloud.Member) bool { return m.Endpoint() == member.Endpoint() }), &member)
 			member.Name = h.Name
 			return member
 		})
@@ -138,9 +139,9 @@ func (c *chain) planMembers(poolID *string) {
 		return
 	}
 	verb := map[bool]apply.Verb{true: apply.Create, false: apply.Update}[len(c.have.Members) == 0]
-	c.membersSet = c.then(verb, "pool members", some(cloud.Map(masters, func(h *host) string { return h.Name })), func(ctx context.Context, lbID string) error {
+	c.membersSet = c.then(verb, "pool members", some(slice.Map(masters, func(h *host) string { return h.Name })), func(ctx context.Context, lbID string) error {
 		return c.cloud.SetMembers(ctx, lbID, *poolID, members())
-	}, cloud.Map(masters, func(h *host) *apply.Step { return h.port.step })...)
+	}, slice.Map(masters, func(h *host) *apply.Step { return h.port.step })...)
 }
 
 func (c *chain) planMonitor(poolID *string) {

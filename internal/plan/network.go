@@ -8,6 +8,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -44,8 +45,8 @@ func (p *planner) planNetwork() {
 // ownNetwork returns the marked network. Of twins, it is the one in use.
 func (p *planner) ownNetwork() *cloud.Network {
 	inUse := p.networkInUse()
-	networks := cloud.PreferFirst(p.now.Networks, func(n cloud.Network) bool { return n.ID == inUse }, func(n cloud.Network) bool { return len(n.SubnetIDs) > 0 })
-	return cloud.Find(networks, func(n cloud.Network) bool { return n.Ours })
+	networks := slice.PreferFirst(p.now.Networks, func(n cloud.Network) bool { return n.ID == inUse }, func(n cloud.Network) bool { return len(n.SubnetIDs) > 0 })
+	return slice.Find(networks, func(n cloud.Network) bool { return n.Ours })
 }
 
 func (p *planner) networkInUse() string {
@@ -60,16 +61,16 @@ func (p *planner) networkInUse() string {
 // borrow finds an existing network and the subnet to use on it.
 func (p *planner) borrow(wanted spec.Setting, cidr string) place {
 	network, found := need(p, p.now.Networks, wanted, "network", networkChoice)
-	subnets := cloud.Filter(p.now.Subnets, func(s cloud.Subnet) bool { return s.NetworkID == network.ID && s.Version == 4 })
+	subnets := slice.Filter(p.now.Subnets, func(s cloud.Subnet) bool { return s.NetworkID == network.ID && s.Version == 4 })
 	used := func(s cloud.Subnet) bool {
 		return slices.ContainsFunc(p.now.Ports, func(port cloud.Port) bool { return port.On(s.ID) })
 	}
-	subnet := cmp.Or(cloud.Find(subnets, used), cloud.Find(subnets, func(s cloud.Subnet) bool { return s.CIDR == cidr || len(subnets) == 1 }))
+	subnet := cmp.Or(slice.Find(subnets, used), slice.Find(subnets, func(s cloud.Subnet) bool { return s.CIDR == cidr || len(subnets) == 1 }))
 	if subnet == nil {
 		if subnet = new(cloud.Subnet); found && len(subnets) == 0 {
 			p.refuse("%s, which has no IPv4 subnet that this project can see; add one", wanted)
 		} else if found {
-			p.refuse("%s, which has the subnets %s; pick one with subnet_cidr", wanted, some(cloud.Map(subnets, func(s cloud.Subnet) string { return s.CIDR })))
+			p.refuse("%s, which has the subnets %s; pick one with subnet_cidr", wanted, some(slice.Map(subnets, func(s cloud.Subnet) string { return s.CIDR })))
 		}
 	}
 	return place{existing(network), existing(*subnet)}
@@ -101,7 +102,7 @@ func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
 	}
 	network := existing(*own)
 	if len(changes) > 0 {
-		network.step = p.add(apply.Update, "network "+own.Name, some(cloud.Set(changes...)), func(ctx context.Context) error {
+		network.step = p.add(apply.Update, "network "+own.Name, some(slice.Set(changes...)), func(ctx context.Context) error {
 			return p.cloud.UpdateNetwork(ctx, *own, want)
 		})
 	}
@@ -110,7 +111,7 @@ func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
 
 func (p *planner) planOwnSubnet() *future[cloud.Subnet] {
 	want, network := p.want.Network, p.home.network
-	own := cloud.Find(p.now.Subnets, func(s cloud.Subnet) bool { return s.Ours && s.NetworkID == network.value.ID })
+	own := slice.Find(p.now.Subnets, func(s cloud.Subnet) bool { return s.Ours && s.NetworkID == network.value.ID })
 	if own == nil {
 		p.Needs[cloud.Subnets]++
 		name, cidr := p.want.Name+"-internal-network", cmp.Or(want.CIDR, spec.DefaultCIDR)
@@ -133,7 +134,7 @@ func (p *planner) cidr(at place) string {
 
 // subnets lists the ranges of the cluster's subnet, and of any others that hosts are on.
 func (p *planner) subnets() []string {
-	return cloud.Set(append(cloud.Map(p.hosts, func(h *host) string { return p.cidr(h.place) }), p.cidr(p.home))...)
+	return slice.Set(append(slice.Map(p.hosts, func(h *host) string { return p.cidr(h.place) }), p.cidr(p.home))...)
 }
 
 // unfiltered tells whether security groups have no effect at a place.

@@ -12,6 +12,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 
 	"github.com/hashicorp/go-multierror"
@@ -31,7 +32,7 @@ func (p *Plan) Changes() []*apply.Step { return Writes(p.Steps) }
 
 // Writes leaves out the steps that only wait.
 func Writes(steps []*apply.Step) []*apply.Step {
-	return cloud.Filter(steps, func(s *apply.Step) bool { return s.Verb != apply.Wait })
+	return slice.Filter(steps, func(s *apply.Step) bool { return s.Verb != apply.Wait })
 }
 
 // Check adds the problems with quotas, and returns every reason why the plan must not run.
@@ -170,7 +171,7 @@ func (p *planner) matchHosts() {
 		p.hosts = append(p.hosts, h)
 		delete(unmatched, wanted.Name)
 	}
-	p.departing = cloud.Filter(machines, func(m *cloud.Machine) bool { return unmatched[m.Name] != nil })
+	p.departing = slice.Filter(machines, func(m *cloud.Machine) bool { return unmatched[m.Name] != nil })
 }
 
 // mayDelete tells whether the user has asked for a server or the load balancer to go.
@@ -180,16 +181,16 @@ func (p *planner) mayDelete(name string) bool {
 
 // choose finds what a setting names: by ID, or else by a name that only one has.
 func choose[T any](items []T, wanted spec.Setting, kind string, identify func(T) cloud.Choice) (found T, err error) {
-	matches := cloud.Filter(items, func(item T) bool { return strings.EqualFold(identify(item).ID, wanted.Value) })
+	matches := slice.Filter(items, func(item T) bool { return strings.EqualFold(identify(item).ID, wanted.Value) })
 	if len(matches) == 0 {
-		matches = cloud.Filter(items, func(item T) bool { return identify(item).Name == wanted.Value })
+		matches = slice.Filter(items, func(item T) bool { return identify(item).Name == wanted.Value })
 	}
-	names := cloud.Set(cloud.Map(items, func(item T) string { return identify(item).Name })...)
+	names := slice.Set(slice.Map(items, func(item T) string { return identify(item).Name })...)
 	switch {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
-		ids := cloud.Map(matches, func(item T) string { return identify(item).ID })
+		ids := slice.Map(matches, func(item T) string { return identify(item).ID })
 		return found, fmt.Errorf("%s, which is the name of more than one %s; give one of the IDs %s", wanted, kind, some(ids))
 	case len(names) == 0:
 		return found, fmt.Errorf("%s, but the project has no such %s; see `openstack %s list`", wanted, kind, strings.TrimPrefix(kind, "external "))
@@ -215,7 +216,7 @@ func asChoice(c cloud.Choice) cloud.Choice { return c }
 // some lists names for a message, and counts those that would make it too long.
 func some(names []string) string {
 	const most = 20
-	text := strings.Join(cloud.Map(names[:min(len(names), most)], cloud.Printable), ", ")
+	text := strings.Join(slice.Map(names[:min(len(names), most)], cloud.Printable), ", ")
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}

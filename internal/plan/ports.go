@@ -11,6 +11,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -54,13 +55,13 @@ func (p *planner) planPorts() {
 
 func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
 	p.Needs[cloud.Ports] += len(hosts)
-	names := cloud.Map(hosts, func(h *host) string { return h.Name })
+	names := slice.Map(hosts, func(h *host) string { return h.Name })
 	subject, detail := "port "+names[0], ""
 	if len(names) > 1 {
 		subject, detail = fmt.Sprintf("%d ports", len(names)), some(names)
 	}
 	step := p.add(apply.Create, subject, detail, func(ctx context.Context) error {
-		ports, err := p.cloud.CreatePorts(ctx, cloud.Map(hosts, p.portRequest))
+		ports, err := p.cloud.CreatePorts(ctx, slice.Map(hosts, p.portRequest))
 		for i, port := range ports {
 			hosts[i].port.value = port
 		}
@@ -75,13 +76,17 @@ func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
 }
 
 func (p *planner) portNeeds(h *host) []*apply.Step {
-	needs := []*apply.Step{h.network.step, h.subnet.step}
+	return append(p.newGroups(h), h.network.step, h.subnet.step)
+}
+
+// newGroups returns the steps that create the host's security groups.
+func (p *planner) newGroups(h *host) (steps []*apply.Step) {
 	for _, name := range h.SecurityGroups {
-		if group := p.groups[name]; group != nil {
-			needs = append(needs, group.step)
+		if group := p.groups[name]; group != nil && group.step != nil {
+			steps = append(steps, group.step)
 		}
 	}
-	return needs
+	return steps
 }
 
 // portRequest lacks the IDs of what does not exist yet, until the steps of portNeeds have run.
@@ -89,13 +94,13 @@ func (p *planner) portRequest(h *host) cloud.PortRequest {
 	r := cloud.PortRequest{
 		Name: h.Name, NetworkID: h.network.value.ID, SubnetID: h.subnet.value.ID, IP: h.port.value.IP(), Unfiltered: p.unfiltered(h.place),
 		Pairs: p.addressPairs(h), StalePairs: h.have.Record.AddressPairs,
-		StaleGroups: cloud.Map(p.now.SecurityGroups, func(g cloud.SecurityGroup) string { return g.ID }),
+		StaleGroups: slice.Map(p.now.SecurityGroups, func(g cloud.SecurityGroup) string { return g.ID }),
 	}
 	// Some clouds forbid the setting, so it is sent only where it makes a difference.
 	if want, inherited := p.want.Network.PortSecurity, h.network.value.PortSecurity; want != nil && inherited != nil && *want != *inherited {
 		r.PortSecurity = want
 	}
-	r.KeepPortSecurity = p.want.Network.PortSecurity == nil && r.Unfiltered
+	r.LeaveSecurity = p.want.Network.PortSecurity == nil && r.Unfiltered
 	for _, name := range h.SecurityGroups {
 		if group := p.groups[name]; group != nil {
 			r.Groups = append(r.Groups, group.value.ID)
@@ -121,8 +126,7 @@ func (p *planner) keepPort(h *host) {
 		p.refuse("port %s is in use by %s, which is not the cluster's %s; detach it, or if that server is gone, delete the port with `openstack port delete %s`", port, device, h.Name, port.ID)
 	}
 	changes := slices.Sorted(maps.Keys(p.portRequest(h).Changes(port)))
-	newGroup := slices.ContainsFunc(p.portNeeds(h)[2:], func(step *apply.Step) bool { return step != nil })
-	if len(changes) > 0 || newGroup && !p.unfiltered(h.place) {
+	if len(changes) > 0 || len(p.newGroups(h)) > 0 && !p.unfiltered(h.place) {
 		h.portReady = p.add(apply.Update, "port "+h.Name, strings.ReplaceAll(some(changes), "_", " "), func(ctx context.Context) error {
 			return p.cloud.UpdatePort(ctx, port, p.portRequest(h))
 		}, slices.Concat(p.portNeeds(h), p.firewall)...)
@@ -154,12 +158,12 @@ func (p *planner) checkSubnetSize(newcomers []*host) {
 	prefix, _ := netip.ParsePrefix(p.cidr(p.home))
 	size, used := 1<<(32-prefix.Bits())-3, 1 // the network, gateway and broadcast addresses; and DHCP's
 	if p.home.subnet.step == nil {
-		size, used = 0, len(cloud.Filter(slices.Concat(p.now.Ports, p.now.Neighbours), func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() != subnet.Gateway }))
+		size, used = 0, len(slice.Filter(slices.Concat(p.now.Ports, p.now.Neighbours), func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() != subnet.Gateway }))
 		for _, pool := range subnet.Pools {
 			size += ordinal(pool.End) - ordinal(pool.Start) + 1
 		}
 	}
-	needed := len(cloud.Filter(newcomers, func(h *host) bool { return h.subnet == p.home.subnet }))
+	needed := len(slice.Filter(newcomers, func(h *host) bool { return h.subnet == p.home.subnet }))
 	if p.api != nil && p.api.step != nil {
 		needed += 2 // its VIP, and its amphora's or its monitor's own
 	}
@@ -187,7 +191,7 @@ func (p *planner) removePorts() {
 		ours[server.ID] = &server
 	}
 	for _, port := range p.now.Ports {
-		switch stranger := cloud.Find(p.now.OtherServers, func(s cloud.Server) bool { return s.ID == port.DeviceID }); {
+		switch stranger := slice.Find(p.now.OtherServers, func(s cloud.Server) bool { return s.ID == port.DeviceID }); {
 		case kept[port.ID] || ours[port.DeviceID] != nil && p.gone[port.DeviceID] == nil:
 		case stranger != nil:
 			p.refuse("the cluster's port %s is in use by server %s, which is not the cluster's; detach it with `openstack server remove port %s %s`", port, stranger, stranger.ID, port.ID)

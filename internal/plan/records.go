@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -11,7 +12,7 @@ import (
 // master would make kubespray start a new cluster.
 func (p *planner) planRecords() {
 	lastPlace, lastMember := 0, 0
-	for _, m := range slices.Concat(p.departing, cloud.Map(p.hosts, func(h *host) *cloud.Machine { return h.have })) {
+	for _, m := range slices.Concat(p.departing, slice.Map(p.hosts, func(h *host) *cloud.Machine { return h.have })) {
 		lastPlace, lastMember = max(lastPlace, m.Record.Order), max(lastMember, m.Record.Etcd)
 	}
 	outsider := p.keptOutOfEtcd()
@@ -25,7 +26,7 @@ func (p *planner) planRecords() {
 		}
 		switch {
 		case h == outsider:
-			r.Groups = cloud.Filter(r.Groups, func(group string) bool { return group != spec.Etcd })
+			r.Groups = slice.Filter(r.Groups, func(group string) bool { return group != spec.Etcd })
 		case h.In(spec.Etcd) && r.Etcd == 0:
 			lastMember++
 			r.Etcd = lastMember
@@ -38,11 +39,11 @@ func (p *planner) planRecords() {
 
 // keptOutOfEtcd returns the master that must stay out, as kubespray rejects an even number of members.
 func (p *planner) keptOutOfEtcd() *host {
-	candidates := cloud.Filter(p.hosts, func(h *host) bool { return h.In(spec.Etcd) })
+	candidates := slice.Filter(p.hosts, func(h *host) bool { return h.In(spec.Etcd) })
 	if len(candidates)%2 == 1 || len(candidates) == 0 {
 		return nil
 	}
-	newcomers := cloud.Filter(candidates, func(h *host) bool { return h.have.Record.Etcd == 0 })
+	newcomers := slice.Filter(candidates, func(h *host) bool { return h.have.Record.Etcd == 0 })
 	for _, h := range slices.Backward(newcomers) {
 		if h.In(spec.ControlPlane) {
 			p.warn("%s stays out of etcd, because kubespray rejects an even number of members (%d)", h.Name, len(candidates))

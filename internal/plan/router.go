@@ -7,19 +7,20 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
 // uplink returns the router's interface at the subnet's gateway address, or nil.
 func (p *planner) uplink(subnet cloud.Subnet) *cloud.Port {
-	return cloud.Find(p.now.RouterPorts, func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() == subnet.Gateway })
+	return slice.Find(p.now.RouterPorts, func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() == subnet.Gateway })
 }
 
 func (p *planner) planRouter() {
 	subnet := p.home.subnet
 	uplink := p.uplink(subnet.value)
 	joined := func(r cloud.Router) bool { return uplink != nil && r.ID == uplink.DeviceID }
-	router := cloud.Find(p.now.Routers, func(r cloud.Router) bool { return joined(r) || uplink == nil && r.Ours })
+	router := slice.Find(p.now.Routers, func(r cloud.Router) bool { return joined(r) || uplink == nil && r.Ours })
 	switch wanted := named("router_id", p.want.Network.Router); {
 	case wanted.Value != "":
 		given, found := need(p, p.now.Routers, wanted, "router", func(r cloud.Router) cloud.Choice { return cloud.Choice{ID: r.ID, Name: r.Name} })
@@ -78,7 +79,7 @@ func (p *planner) keepRouter(have cloud.Router) *future[cloud.Router] {
 }
 
 func (p *planner) externalNetworks() []cloud.Network {
-	return cloud.Filter(p.now.Networks, func(n cloud.Network) bool { return n.External })
+	return slice.Filter(p.now.Networks, func(n cloud.Network) bool { return n.External })
 }
 
 // chooseExternal takes the first of the settings that is given, and by default external_net and then floatingip_pool.
@@ -92,19 +93,19 @@ func (p *planner) chooseExternal(settings ...spec.Setting) string {
 		}
 	}
 	for _, s := range p.want.Slots {
-		if supplied := cloud.Find(p.now.FloatingIPs, func(f cloud.FloatingIP) bool { return f.Address == s.Address }); supplied != nil {
+		if supplied := slice.Find(p.now.FloatingIPs, func(f cloud.FloatingIP) bool { return f.Address == s.Address }); supplied != nil {
 			return supplied.NetworkID
 		}
 	}
 	if len(networks) == 1 {
 		return networks[0].ID
 	}
-	p.refuse("set external_net to one of the cloud's external networks: %s", some(cloud.Map(networks, cloud.Network.String)))
+	p.refuse("set external_net to one of the cloud's external networks: %s", some(slice.Map(networks, cloud.Network.String)))
 	return ""
 }
 
 func (p *planner) networkName(networkID string) string {
-	if network := cloud.Find(p.now.Networks, func(n cloud.Network) bool { return n.ID == networkID }); network != nil {
+	if network := slice.Find(p.now.Networks, func(n cloud.Network) bool { return n.ID == networkID }); network != nil {
 		return cloud.Printable(cmp.Or(network.Name, networkID))
 	}
 	return networkID
@@ -113,10 +114,10 @@ func (p *planner) networkName(networkID string) string {
 // exits returns the external networks that a place is routed to, and whether that is all of them.
 func (p *planner) exits(at place) (networkIDs []string, allKnown bool) {
 	if at.subnet == p.home.subnet && p.router != nil {
-		return cloud.Set(p.externalID), p.externalID != "" || p.router.value.ID != "" && p.router.step == nil
+		return slice.Set(p.externalID), p.externalID != "" || p.router.value.ID != "" && p.router.step == nil
 	}
 	routers, allKnown := p.now.Gateways(at.subnet.value)
-	return cloud.Set(cloud.Map(routers, func(r cloud.Router) string { return r.Gateway.NetworkID })...), allKnown
+	return slice.Set(slice.Map(routers, func(r cloud.Router) string { return r.Gateway.NetworkID })...), allKnown
 }
 
 // leaveRouter plans the removal of the subnet's uplink. Neutron refuses it while a floating IP leads through it.
@@ -131,7 +132,7 @@ func (p *planner) leaveRouter(subnet cloud.Subnet) *apply.Step {
 			needs = append(needs, cmp.Or(p.gone[address.ID], p.gone[address.PortID]))
 		}
 	}
-	if router := cloud.Find(p.now.Routers, func(r cloud.Router) bool { return r.ID == uplink.DeviceID }); router != nil {
+	if router := slice.Find(p.now.Routers, func(r cloud.Router) bool { return r.ID == uplink.DeviceID }); router != nil {
 		for _, route := range router.Routes {
 			if !contains(subnet.CIDR, route.Nexthop) {
 				continue

@@ -7,6 +7,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -23,11 +24,11 @@ func (p *planner) planSecurityGroups() {
 			inUse[groupID] = true
 		}
 	}
-	groups := cloud.PreferFirst(p.now.SecurityGroups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] })
+	groups := slice.PreferFirst(p.now.SecurityGroups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] })
 	for _, want := range p.want.SecurityGroups {
-		have := cloud.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name })
+		have := slice.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name })
 		if have == nil && want.UserRules != "" { // extra_sec_groups_name has changed, and the user's rules must survive that
-			have = cloud.Find(groups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] && strings.HasPrefix(g.Name, want.UserRules) })
+			have = slice.Find(groups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] && strings.HasPrefix(g.Name, want.UserRules) })
 		}
 		p.planSecurityGroup(want, have)
 	}
@@ -71,7 +72,8 @@ func (p *planner) planSecurityGroup(want spec.SecurityGroup, have *cloud.Securit
 	p.Needs[cloud.SecurityGroupRules] += len(missing)
 	var changes []string
 	for _, rule := range missing {
-		if have != nil || !rule.Egress && !(rule.IPv6 && rule.Remote == spec.FromGroup) {
+		routine := rule.Egress && strings.HasSuffix(rule.Remote, "/0") || rule.IPv6 && rule.Remote == spec.FromGroup
+		if have != nil || !routine {
 			changes = append(changes, "allow "+rule.String())
 		}
 	}
@@ -94,7 +96,7 @@ func (p *planner) removeSecurityGroups() {
 			continue
 		}
 		member := func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) }
-		if stranger := cloud.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && p.gone[port.DeviceID] == nil }); stranger != nil {
+		if stranger := slice.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && p.gone[port.DeviceID] == nil }); stranger != nil {
 			if p.want.Absent {
 				p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
 			} else {
@@ -103,7 +105,7 @@ func (p *planner) removeSecurityGroups() {
 			continue
 		}
 		var needs []*apply.Step
-		for _, port := range cloud.Filter(p.now.Ports, member) {
+		for _, port := range slice.Filter(p.now.Ports, member) {
 			needs = append(needs, p.gone[port.ID])
 		}
 		for _, h := range p.hosts {

@@ -10,6 +10,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 )
 
 // A serverGroup is one that new servers join.
@@ -28,22 +29,22 @@ func (p *planner) planServerGroups() map[string]*serverGroup {
 	for _, group := range p.now.ServerGroups {
 		if used := groups[group.Key]; group.Key != "" && (used == nil || used.value.ID != group.ID) {
 			p.add(apply.Delete, "server group "+group.Key, "", with(p.cloud.DeleteServerGroup, group),
-				cloud.Map(group.Members, func(serverID string) *apply.Step { return p.gone[serverID] })...)
+				slice.Map(group.Members, func(serverID string) *apply.Step { return p.gone[serverID] })...)
 		}
 	}
 	return groups
 }
 
 func (p *planner) planServerGroup(key, policy string) *serverGroup {
-	hosts := cloud.Filter(p.hosts, func(h *host) bool { return h.ServerGroup == key })
-	standing := cloud.Filter(hosts, func(h *host) bool { return h.have.Server != nil })
+	hosts := slice.Filter(p.hosts, func(h *host) bool { return h.ServerGroup == key })
+	standing := slice.Filter(hosts, func(h *host) bool { return h.have.Server != nil })
 	hasSibling := func(g cloud.ServerGroup) bool {
 		return slices.ContainsFunc(standing, func(h *host) bool { return slices.Contains(g.Members, h.have.Server.ID) })
 	}
 	have := cmp.Or(
 		// An adopted cluster borrows the group that its servers are in.
-		cloud.Find(p.now.ServerGroups, func(g cloud.ServerGroup) bool { return (g.Key == key || g.Key == "") && hasSibling(g) }),
-		cloud.Find(p.now.ServerGroups, func(g cloud.ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }))
+		slice.Find(p.now.ServerGroups, func(g cloud.ServerGroup) bool { return (g.Key == key || g.Key == "") && hasSibling(g) }),
+		slice.Find(p.now.ServerGroups, func(g cloud.ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }))
 	if len(standing) < len(hosts) {
 		p.Needs[cloud.ServerGroupMembers] = max(p.Needs[cloud.ServerGroupMembers], len(hosts))
 	}

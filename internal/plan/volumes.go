@@ -7,6 +7,7 @@ import (
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
+	"berth/internal/slice"
 )
 
 func (p *planner) volumeRequest(h *host, image cloud.Image, zone string) cloud.VolumeRequest {
@@ -79,7 +80,7 @@ func (p *planner) removeVolumes() {
 		var needs []*apply.Step
 		_, decided := p.gone[volume.ID]
 		if m := machines[volume.Host()]; m != nil {
-			needs = cloud.Map(servers(m), func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
+			needs = slice.Map(servers(m), func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
 			// Beside a server that stays, only an idle twin may go.
 			idle := (volume.Status == "available" || volume.Status == "error") && len(volume.Attachments) == 0
 			decided = decided || m.Server != nil && p.gone[m.Server.ID] == nil && (m.Server.Status != "ACTIVE" || !idle)

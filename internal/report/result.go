@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"berth/internal/apply"
-	"berth/internal/cloud"
 	"berth/internal/inventory"
 	"berth/internal/plan"
 	"berth/internal/run"
+	"berth/internal/slice"
 
 	"github.com/hashicorp/go-multierror"
 )
@@ -73,7 +73,7 @@ func progressSoFar(o *run.Outcome) string {
 		if len(steps) == 0 {
 			return "\n" + title + ": nothing."
 		}
-		text := "\n" + title + ": " + strings.Join(cloud.Map(steps[:min(len(steps), most)], (*apply.Step).String), "; ")
+		text := "\n" + title + ": " + strings.Join(slice.Map(steps[:min(len(steps), most)], (*apply.Step).String), "; ")
 		if len(steps) > most {
 			text += fmt.Sprintf("; and %d more", len(steps)-most)
 		}

@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 
 	"berth/internal/cloud"
+	"berth/internal/slice"
 	"berth/internal/spec"
 )
 
@@ -22,7 +23,7 @@ type Address struct {
 	Origin     string `json:"origin,omitempty"` // supplied or allocated
 }
 
-func (a Address) String() string {
+func (a Address) withOrigin() string {
 	if a.FloatingIP == "" {
 		return "-"
 	}
@@ -61,10 +62,10 @@ func NewStatus(now *cloud.Snapshot) Status {
 	for _, m := range now.Machines() {
 		port := cmp.Or(m.Port, &cloud.Port{})
 		row := ServerStatus{Name: m.Name, Status: "MISSING", IP: port.IP(), Address: address(port.ID)}
-		if server := cmp.Or(m.Server, cloud.Find(m.Others, func(cloud.Server) bool { return true })); server != nil {
+		if server := cmp.Or(m.Server, slice.Find(m.Others, func(cloud.Server) bool { return true })); server != nil {
 			row.Status, row.Roles = server.Status, roles(server.Record())
 		}
-		if member := cloud.Find(now.Parts.Members, func(member cloud.Member) bool { return member.Address == row.IP }); member != nil {
+		if member := slice.Find(now.Parts.Members, func(member cloud.Member) bool { return member.Address == row.IP }); member != nil {
 			row.Member = member.Health
 		}
 		s.Servers = append(s.Servers, row)
@@ -89,16 +90,16 @@ func (s Status) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) {
-		_, _ = fmt.Fprintln(table, strings.Join(cloud.Map(cells, func(cell string) string { return cmp.Or(cloud.Printable(cell), "-") }), "\t"))
+		_, _ = fmt.Fprintln(table, strings.Join(slice.Map(cells, func(cell string) string { return cmp.Or(cloud.Printable(cell), "-") }), "\t"))
 	}
 	if len(s.Servers) > 0 {
 		row("HOST", "STATUS", "ROLES", "IP", "FLOATING IP", "MEMBER")
 	}
 	for _, server := range s.Servers {
-		row(server.Name, server.Status, strings.Join(server.Roles, ","), server.IP, server.Address.String(), server.Member)
+		row(server.Name, server.Status, strings.Join(server.Roles, ","), server.IP, server.withOrigin(), server.Member)
 	}
 	if lb := s.LoadBalancer; lb != nil {
-		row("API load balancer", lb.Status, lb.Provider, fmt.Sprintf("%s:%d", lb.VIP, lb.Port), lb.Address.String(), "")
+		row("API load balancer", lb.Status, lb.Provider, fmt.Sprintf("%s:%d", lb.VIP, lb.Port), lb.withOrigin(), "")
 	}
 	_ = table.Flush() // into memory
 	return text.String()

@@ -13,7 +13,7 @@ func (c *Cloud) createServer(r *request) (int, any) {
 	given := r.wrapped("server")
 	c.checkServer(r, given)
 	flavor := c.findFlavor(given.Str("flavorRef"), 400)
-	c.checkServerQuota(r.project, flavor)
+	checkServerQuota(r.project, flavor)
 	for _, network := range given.Objs("networks") {
 		if network.has("port") {
 			c.freePort(r, network.Str("port"), 400)
@@ -42,7 +42,7 @@ func (c *Cloud) createServer(r *request) (int, any) {
 	if group != nil {
 		group["members"] = append(group.Strs("members"), server.ID())
 	}
-	c.servers.add(server)
+	c.charge(c.servers.add(server), +1)
 	c.whileBuilding(server, 1, func() { c.place(r, server, given.Objs("networks")) })
 	c.whileBuilding(server, 2, func() { c.launch(server) })
 	return 202, Object{"server": Object{"id": server.ID(), "links": []Object{}, "adminPass": rand.Text()[:12]}}
@@ -70,9 +70,9 @@ func (c *Cloud) checkServer(r *request, given Object) {
 	}
 }
 
-func (c *Cloud) checkServerQuota(p *Project, flavor Object) {
-	used := c.computeUsage(p.ID)
-	for name, more := range map[string]int{"instances": 1, "cores": flavor.Int("vcpus"), "ram": flavor.Int("ram")} {
+func checkServerQuota(p *Project, flavor Object) {
+	used := p.computeUsed
+	for name, more := range share(flavor) {
 		if limit := p.quotas[Compute][name]; exceeds(used[name]+more, limit) {
 			panic(refuse(403, "Quota exceeded for %s: Requested %d, but already used %d of %d %s", name, more, used[name], limit, name))
 		}

@@ -11,7 +11,8 @@ import (
 type Project struct {
 	ID, Name, UserID, Password string
 
-	quotas map[string]map[string]int
+	quotas      map[string]map[string]int
+	computeUsed map[string]int
 }
 
 type token struct {
@@ -24,7 +25,8 @@ type token struct {
 var defaultDomain = Object{"id": "default", "name": "Default"}
 
 func (c *Cloud) addProject(name string) *Project {
-	p := &Project{ID: newHexID(), Name: name, UserID: newHexID(), Password: rand.Text(), quotas: map[string]map[string]int{}}
+	p := &Project{ID: newHexID(), Name: name, UserID: newHexID(), Password: rand.Text()}
+	p.quotas, p.computeUsed = map[string]map[string]int{}, map[string]int{}
 	for service, limits := range defaultQuotas {
 		p.quotas[service] = maps.Clone(limits)
 	}

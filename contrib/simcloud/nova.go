@@ -99,18 +99,21 @@ func (c *Cloud) findFlavor(id string, statusIfAbsent int) Object {
 	return flavor
 }
 
-func (c *Cloud) computeUsage(project string) map[string]int {
-	var instances, cores, ram int
-	for _, server := range c.servers.where("tenant_id", project) {
-		flavor := server.Obj("flavor")
-		instances, cores, ram = instances+1, cores+flavor.Int("vcpus"), ram+flavor.Int("ram")
+// share returns what a server of the flavor counts against each quota.
+func share(flavor Object) map[string]int {
+	return map[string]int{"instances": 1, "cores": flavor.Int("vcpus"), "ram": flavor.Int("ram")}
+}
+
+// charge adds a server to its project's usage, or with -1 takes it out.
+func (c *Cloud) charge(server Object, sign int) {
+	for name, amount := range share(server.Obj("flavor")) {
+		c.project(server.Str("tenant_id")).computeUsed[name] += sign * amount
 	}
-	return map[string]int{"instances": instances, "cores": cores, "ram": ram}
 }
 
 func (c *Cloud) computeLimits(r *request) (int, any) {
 	project, limits := c.quotas(r)
-	used := c.computeUsage(project)
+	used := c.project(project).computeUsed
 	return 200, Object{"limits": Object{"rate": []Object{}, "absolute": Object{
 		"maxTotalInstances": limits["instances"], "totalInstancesUsed": used["instances"],
 		"maxTotalCores": limits["cores"], "totalCoresUsed": used["cores"],

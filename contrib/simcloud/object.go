@@ -101,6 +101,7 @@ func asList[T any](value any, convert func(any) T) []T {
 // A table holds the resources of one kind in the order that their service lists them.
 type table struct {
 	rows   []Object
+	ids    []string // of the rows
 	byID   map[string]Object
 	sortID bool // Neutron lists by ID; the others by age
 }
@@ -112,15 +113,17 @@ func (t *table) add(o Object) Object {
 	t.byID[o.ID()] = o
 	at := len(t.rows)
 	if t.sortID {
-		at, _ = slices.BinarySearchFunc(t.rows, o.ID(), func(row Object, id string) int { return strings.Compare(row.ID(), id) })
+		at, _ = slices.BinarySearch(t.ids, o.ID())
 	}
-	t.rows = slices.Insert(t.rows, at, o)
+	t.rows, t.ids = slices.Insert(t.rows, at, o), slices.Insert(t.ids, at, o.ID())
 	return o
 }
 
 func (t *table) remove(id string) {
 	delete(t.byID, id)
-	t.rows = slices.DeleteFunc(t.rows, func(row Object) bool { return row.ID() == id })
+	if at := slices.Index(t.ids, id); at >= 0 {
+		t.rows, t.ids = slices.Delete(t.rows, at, at+1), slices.Delete(t.ids, at, at+1)
+	}
 }
 
 func (t *table) where(key, value string) []Object {

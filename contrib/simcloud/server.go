@@ -203,6 +203,7 @@ func (c *Cloud) deleteServer(r *request) (int, any) {
 			group["members"] = without(group.Strs("members"), server.ID())
 		}
 		c.servers.remove(server.ID())
+		c.charge(server, -1)
 	})
 	return 204, nil
 }

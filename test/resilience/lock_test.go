@@ -2,10 +2,12 @@ package resilience
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"berth/test/harness"
 )
@@ -171,6 +173,41 @@ func TestHolderThatCannotRenewStopsWriting(t *testing.T) {
 		})
 		r := e.Run(harness.Cluster()).Fails("lock")
 		r.Require(len(e.List(harness.Servers)) == 0, "no server")
+	})
+}
+
+// The cloud answers nothing for a whole lease. Then it answers the writes, and a little later the renewal.
+func TestWritesWaitForALateRenewal(t *testing.T) {
+	each(t, map[string]bool{"lock still there": true, "lock taken away": false}, func(t *testing.T, kept bool) {
+		const lease = 25 * time.Second
+		e := harness.Simulated(t)
+		writes, renewals := make(chan struct{}), make(chan struct{})
+		e.Gate.SetHook(func(x *harness.Exchange) {
+			if isRenewal(x.Request) {
+				<-renewals
+			} else if x.IsWrite() && !namesLock(x.Request) {
+				<-writes
+			}
+		})
+		run := e.Start(harness.Cluster())
+		e.Until("the lock", func() bool { return len(locks(e)) == 1 })
+		time.Sleep(lease)
+		if !kept {
+			e.Delete(harness.SecurityGroups, locks(e)[0].ID())
+		}
+		before := len(e.Gate.Log())
+		close(writes)
+		time.Sleep(time.Second)
+		unprotected := slices.ContainsFunc(e.Gate.Log()[before:], harness.Request.IsWrite)
+		close(renewals)
+
+		r := run.Wait().Require(!unprotected, "no write between the end of the lease and its renewal")
+		if kept {
+			r.Changes()
+			e.WantCensus(withoutLB)
+		} else {
+			r.Fails("lock").Require(len(e.List(harness.Subnets)) == 0, "no subnet")
+		}
 	})
 }
 

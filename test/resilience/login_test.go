@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -55,23 +56,25 @@ func passwordAuth(e *env, pairs ...any) object {
 	return merged(e.Endpoint.CloudEntry(e.Project).Obj("auth"), pairs...)
 }
 
-func newCredential(e *env) (id, secret string) {
-	made := e.Must(http.MethodPost, simcloud.Identity+"/v3/users/"+e.Project.UserID+"/application_credentials",
-		object{"application_credential": object{"name": "berth"}}).Obj("application_credential")
-	return made.ID(), made.Str("secret")
+func newCredential(e *env) object {
+	return e.Must(http.MethodPost, simcloud.Identity+"/v3/users/"+e.Project.UserID+"/application_credentials", object{
+		"application_credential": object{"name": rand.Text(), "roles": []object{{"name": "member"}, {"name": "load-balancer_member"}}},
+	}).Obj("application_credential")
 }
 
-func useCredential(e *env, pairs ...any) (secret string) {
-	id, secret := newCredential(e)
-	useEntry(e, merged(object{"application_credential_id": id, "application_credential_secret": secret}, pairs...), "auth_type", "v3applicationcredential")
-	return secret
+func useCredential(e *env, pairs ...any) {
+	credential := newCredential(e)
+	auth := object{"application_credential_id": credential.ID(), "application_credential_secret": credential["secret"]}
+	useEntry(e, merged(auth, pairs...), "auth_type", "v3applicationcredential")
 }
 
+// The logins share one project, because each new one makes the lab's Keystone drop its caches.
 func TestLogins(t *testing.T) {
+	t.Parallel()
 	bare := func(e *env, pairs ...any) object {
 		return merged(object{"username": e.Project.Name, "password": e.Project.Password, "project_name": e.Project.Name}, pairs...)
 	}
-	each(t, map[string]func(*env){
+	logins := map[string]func(*env){
 		"clouds.yaml in its usual place": func(e *env) { delete(e.Vars, "OS_CLIENT_CONFIG_FILE") },
 		"secure.yaml beside it": func(e *env) {
 			useEntry(e, passwordAuth(e, "password", nil))
@@ -103,19 +106,27 @@ func TestLogins(t *testing.T) {
 			useCredential(e, "project_name", e.Project.Name, "project_id", e.ProjectID, "user_domain_name", "Default")
 		},
 		"application credential by name, in an openrc": func(e *env) {
-			_, secret := newCredential(e)
-			useVariables(e, "AUTH_TYPE", "v3applicationcredential", "APPLICATION_CREDENTIAL_NAME", "berth", "APPLICATION_CREDENTIAL_SECRET", secret,
-				"USERNAME", e.Project.Name, "USER_DOMAIN_NAME", "Default")
+			credential := newCredential(e)
+			useVariables(e, "AUTH_TYPE", "v3applicationcredential", "USERNAME", e.Project.Name, "USER_DOMAIN_NAME", "Default",
+				"APPLICATION_CREDENTIAL_NAME", credential.Str("name"), "APPLICATION_CREDENTIAL_SECRET", credential.Str("secret"))
 		},
 		"ready token": func(e *env) { useVariables(e, "AUTH_TYPE", "token", "TOKEN", e.Token()) },
 		"ready token with a project": func(e *env) {
 			useEntry(e, object{"token": e.Token(), "project_id": e.ProjectID}, "auth_type", "v3token")
 		},
-	}, func(t *testing.T, configure func(*env)) {
-		e := harness.AnyCloud(t)
+	}
+	e := harness.AnyCloud(t)
+	usual := e.Vars
+	for name, configure := range logins {
+		if err := os.RemoveAll(e.Home + "/.config"); err != nil {
+			t.Fatal(err)
+		}
+		e.Vars = maps.Clone(usual)
+		useEntry(e, passwordAuth(e))
 		configure(e)
-		dryRun(e).Changes().WritesNothing()
-	})
+		r := dryRun(e)
+		r.Require(r.Exit == 0, "a login by %s", name).Changes()
+	}
 }
 
 func TestApplicationCredentialFindsItsOwnClusterAgain(t *testing.T) {

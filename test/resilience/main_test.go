@@ -3,6 +3,7 @@ package resilience
 
 import (
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,7 +81,7 @@ const lockPrefix = "berth-lock:"
 
 func namesLock(r harness.Request) bool { return strings.HasPrefix(sent(r)[0].Str("name"), lockPrefix) }
 
-func isRenewal(r harness.Request) bool { return r.Method == "PUT" && namesLock(r) }
+func isRenewal(r harness.Request) bool { return r.Method == http.MethodPut && namesLock(r) }
 
 func locks(e *env) []object {
 	return slices.DeleteFunc(e.List(harness.SecurityGroups), func(group object) bool { return !strings.HasPrefix(group.Str("name"), lockPrefix) })

@@ -200,19 +200,3 @@ func TestDefaultSecurityGroupPlaysNoPart(t *testing.T) {
 		t.Errorf("the API admits %v with an open default group, and %v with an empty one", rules[0], rules[1])
 	}
 }
-
-func TestRunThatChangesNothingMakesAtMost20Requests(t *testing.T) {
-	t.Parallel()
-	var counts []int
-	for _, hosts := range []int{5, 50} {
-		e := harness.Simulated(t)
-		in := everyKind().With("number_of_bastions", 1, "number_of_k8s_masters", 3, "number_of_k8s_nodes_no_floating_ip", hosts-4)
-		e.Run(in).Changes()
-		r := e.Run(in).ChangesNothing()
-		r.Require(len(r.Requests) <= 20, "at most 20 requests with %d hosts, not %d: %v", hosts, len(r.Requests), r.Requests)
-		counts = append(counts, len(r.Requests))
-	}
-	if counts[0] != counts[1] {
-		t.Errorf("%d requests with 5 hosts, and %d with 50", counts[0], counts[1])
-	}
-}

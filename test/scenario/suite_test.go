@@ -16,7 +16,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "4") // a default: the tests mostly wait for the cloud
+	if !OnLab() { // there the cloud's CPU is the limit; here the tests mostly wait
+		_ = flag.Set("test.parallel", "8")
+	}
 	Main(m)
 }
 

@@ -173,7 +173,8 @@ func (c *Cloud) checkMonitor(_ *request, lb, o Object) {
 	checkRange(o, "max_retries_down", 1, 10)
 	kind := o.Str("type")
 	for key, usual := range map[string]string{"http_method": "GET", "url_path": "/", "expected_codes": "200"} {
-		switch http := strings.HasPrefix(kind, "HTTP"); {
+		// Queens fills these in for every type.
+		switch http := strings.HasPrefix(kind, "HTTP") || c.profile.QueensOctavia; {
 		case !http && o[key] != nil:
 			panic(refuse(400, "%s is not a valid option for health monitors of type %s", key, kind))
 		case http && o[key] == nil:

@@ -3,6 +3,7 @@ package cloud
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -141,6 +142,9 @@ func (c *Client) readParts(ctx context.Context, lb LoadBalancer) (p Parts, err e
 		if p.Pool.MonitorID != "" {
 			p.Monitor, err = getPart[Monitor](ctx, c, "healthmonitor", p.Pool.MonitorID)
 		}
+		if p.Monitor != nil && p.Monitor.Type == "TCP" {
+			p.Monitor.Path = "" // Queens gives it one all the same
+		}
 		return err
 	})
 	return p, err
@@ -261,6 +265,9 @@ func (c *Client) CreateMonitor(ctx context.Context, lbID, poolID string, m Monit
 		}
 		return &p.Monitor.Meta
 	})
+	if status(err) == http.StatusNotImplemented { // OVN before Wallaby has no monitors
+		return fmt.Errorf("%w; set k8s_master_loadbalancer_monitor to tcp, or to none if the provider has no monitors at all", err)
+	}
 	return err
 }
 

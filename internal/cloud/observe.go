@@ -24,6 +24,10 @@ func (c *Client) Observe(ctx context.Context, want *spec.Cluster) (*Snapshot, er
 	if err == nil {
 		err = o.holders(ctx)
 	}
+	if err == nil && o.NoLoadBalancers != nil && slices.ContainsFunc(o.Servers, func(s Server) bool { return s.Record().VIP != "" }) {
+		// Going on would leak it, or drop it from the inventory.
+		err = fmt.Errorf("the cluster has a load balancer, but %w", o.NoLoadBalancers)
+	}
 	if err == nil {
 		err = together(ctx, o.neighbours, o.routerSubnets, o.keypairs, o.serverOffers, o.loadBalancerOffers)
 	}

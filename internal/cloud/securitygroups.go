@@ -65,10 +65,13 @@ func (c *Client) CreateSecurityGroup(ctx context.Context, name string) (Security
 	return createNamed[SecurityGroup](ctx, c.neutron.at("security-groups"), name, fields{})
 }
 
+// Unfinished ends the name of a group that CreateEmptySecurityGroup has not emptied yet.
+const Unfinished = " (unfinished)"
+
 // CreateEmptySecurityGroup makes a group for the user's own rules. It gets its name only once the template rules are
 // gone: afterwards, nobody could tell them from the user's.
 func (c *Client) CreateEmptySecurityGroup(ctx context.Context, name string) (SecurityGroup, error) {
-	group, err := c.CreateSecurityGroup(ctx, name+" (unfinished)")
+	group, err := c.CreateSecurityGroup(ctx, name+Unfinished)
 	if err == nil {
 		err = c.SetRules(ctx, group, nil)
 	}

@@ -27,7 +27,7 @@ func (p *planner) refuseBlockersOn(network cloud.Network) {
 		}
 	}
 	for _, port := range p.now.Neighbours {
-		if port.NetworkID == network.ID && !isPlumbing(port, balancers) && !p.isUplink(port) && p.gone[port.DeviceID] == nil {
+		if port.NetworkID == network.ID && !isPlumbing(port, balancers) && !p.isUplink(port) && !p.goesWithServer(port) {
 			p.refusePort(port, "is on the cluster's network")
 		}
 	}
@@ -47,6 +47,11 @@ func (p *planner) refusePort(port cloud.Port, why string) {
 		user = "belongs to " + cloud.Printable(port.DeviceOwner+" "+port.DeviceID)
 	}
 	p.refuse("port %s at %s %s and %s; remove it first", port, port.IP(), why, user)
+}
+
+// goesWithServer tells a port that Nova made for a server that is being deleted. One that a person made has a name, and stays.
+func (p *planner) goesWithServer(port cloud.Port) bool {
+	return p.gone[port.DeviceID] != nil && port.Name == ""
 }
 
 func (p *planner) isUplink(port cloud.Port) bool {

@@ -55,18 +55,23 @@ func (p *planner) possibleProviders() []string {
 	return slice.Map(p.now.Providers, func(c cloud.Choice) string { return c.Name })
 }
 
-// public tells whether the owner of a port at this place can be reached from the internet.
-func (p *planner) public(owner string, at place) bool {
+// public tells whether the owner of a port at this place can be reached from the internet once the plan has run.
+func (p *planner) public(owner, portID string, at place) bool {
 	prefix, _ := netip.ParsePrefix(p.cidr(at))
 	routable := at.network.value.External && !prefix.Addr().IsPrivate()
-	return routable || slices.ContainsFunc(p.slots, func(s *slot) bool { return s.Owner == owner })
+	// An address of the user's stays on a port that has no slot, unless another slot takes it.
+	kept := p.now.AddressesByPort()[portID]
+	if kept != nil && (kept.Ours && !p.listed()[kept.Address] || slices.ContainsFunc(p.slots, func(s *slot) bool { return s.chosen == kept })) {
+		kept = nil
+	}
+	return routable || kept != nil || slices.ContainsFunc(p.slots, func(s *slot) bool { return s.Owner == owner })
 }
 
 const exposureAdvice = "so master_allowed_remote_ips cannot be enforced; to accept an API that is open to everyone, add 0.0.0.0/0 to it"
 
 func (p *planner) exposedMasters() error {
 	for _, h := range p.hosts {
-		if h.In(spec.ControlPlane) && p.unfiltered(h.place) && !p.openToEveryone() && p.public(h.Name, h.place) {
+		if h.In(spec.ControlPlane) && p.unfiltered(h.place) && !p.openToEveryone() && p.public(h.Name, cmp.Or(h.have.Port, &cloud.Port{}).ID, h.place) {
 			return errors.New("masters would have public addresses while port security is off (see port_security_enabled), " + exposureAdvice)
 		}
 	}
@@ -89,7 +94,7 @@ func (p *planner) checkExposure() {
 func (p *planner) exposure(provider string) error {
 	unfiltered := slices.ContainsFunc(p.hosts, func(h *host) bool { return h.In(spec.ControlPlane) && p.unfiltered(h.place) })
 	switch {
-	case p.openToEveryone() || !p.public(p.want.LoadBalancerName(), p.home) || p.listenerFilters(provider):
+	case p.openToEveryone() || !p.public(p.want.LoadBalancerName(), p.api.value.PortID, p.home) || p.listenerFilters(provider):
 		return nil
 	case provider != cloud.OVN:
 		return fmt.Errorf("this cloud's Octavia (API 2.%d) cannot filter clients, %s, or else set %sprivate", p.now.OctaviaVersion, exposureAdvice, lbVariable)

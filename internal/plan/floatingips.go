@@ -152,14 +152,19 @@ func (p *planner) checkRoute(s *slot, externalID, cause string) {
 // refuseShift stops an added or removed host from pushing the others along their list, which would break DNS names and certificates.
 func (p *planner) refuseShift(variable string) {
 	slots := slice.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.host != nil })
-	changesHands := map[string]bool{} // addresses that go to a new host or come from a departing one
+	changesHands := map[string]bool{} // addresses that go to a host that joins the list, or come from one that leaves it
 	for _, s := range slots {
-		if s.Address != "" && s.host.have.Port == nil && len(servers(s.host.have)) == 0 {
+		if have := s.host.have; s.Address != "" && (have.Port == nil && len(servers(have)) == 0 || slices.Contains(have.Record.Groups, spec.NoFloating)) {
 			changesHands[s.Address] = true
 		}
 	}
-	attached := p.now.AddressesByPort()
-	for _, m := range p.departing {
+	leaving, attached := slices.Clone(p.departing), p.now.AddressesByPort()
+	for _, h := range p.hosts {
+		if h.In(spec.NoFloating) && !slices.Contains(h.have.Record.Groups, spec.NoFloating) {
+			leaving = append(leaving, h.have)
+		}
+	}
+	for _, m := range leaving {
 		if m.Port != nil && attached[m.Port.ID] != nil {
 			changesHands[attached[m.Port.ID].Address] = true
 		}
@@ -186,7 +191,7 @@ func (p *planner) refuseShift(variable string) {
 			needed = len(corrected)
 		}
 	}
-	p.refuse("adding or removing a host would take %s from %s, as %s is used in order; to leave every address where it is, set %s: [%s]",
+	p.refuse("adding or removing a host, or its floating_ip, would take %s from %s, as %s is used in order; to leave every address where it is, set %s: [%s]",
 		(*shifted).current.Address, (*shifted).Owner, variable, variable, strings.Join(corrected[:needed], ", "))
 }
 

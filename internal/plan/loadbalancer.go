@@ -42,6 +42,10 @@ func (p *planner) planLoadBalancer() {
 		p.refuse("%w", have.Broken("has "+part.String()+" in ERROR"))
 	}
 	replace := "`openstack loadbalancer delete --cascade " + have.ID + "`"
+	if have.SubnetID != p.home.subnet.value.ID {
+		p.refuse("the load balancer is on network %s, and the input puts the cluster on another subnet; change network_name back, or delete the load balancer with %s and run again",
+			p.networkName(have.NetworkID), replace)
+	}
 	if want.VIP != "" && want.VIP != have.VIP {
 		p.refuse("%svip is %s, but the load balancer has %s; change it back, or delete the load balancer with %s and run again", lbVariable, want.VIP, have.VIP, replace)
 	}

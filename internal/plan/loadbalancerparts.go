@@ -154,16 +154,18 @@ func (c *chain) planMonitor(poolID *string) {
 		}
 	}
 	detail := fmt.Sprintf("%s%s every %d s", want.Type, want.Path, want.Delay)
-	if have != nil && have.Type != want.Type {
+	if have != nil && (have.Type != want.Type || m.Kind == "none") {
 		c.then(apply.Delete, "health monitor", have.Type, func(ctx context.Context, lbID string) error {
 			return c.cloud.DeletePart(ctx, lbID, "healthmonitor", have.ID)
 		})
 	}
-	if have == nil || have.Type != want.Type {
+	switch {
+	case m.Kind == "none":
+	case have == nil || have.Type != want.Type:
 		c.then(apply.Create, "health monitor", detail, func(ctx context.Context, lbID string) error {
 			return c.cloud.CreateMonitor(ctx, lbID, *poolID, want)
 		})
-	} else if have.MonitorSettings != want.MonitorSettings || !have.Enabled {
+	case have.MonitorSettings != want.MonitorSettings || !have.Enabled:
 		c.then(apply.Update, "health monitor", detail, func(ctx context.Context, lbID string) error {
 			return c.cloud.UpdateMonitor(ctx, lbID, have.ID, want.MonitorSettings)
 		})

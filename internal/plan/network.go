@@ -157,6 +157,9 @@ func (p *planner) removeNetworks() {
 				needs = append(needs, p.gone[port.ID])
 			}
 		}
+		for _, port := range p.now.Neighbours {
+			needs = append(needs, p.gone[port.DeviceID])
+		}
 		for _, lb := range p.now.LoadBalancers {
 			needs = append(needs, p.gone[lb.ID])
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"slices"
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
@@ -152,7 +153,12 @@ func (p *planner) leaveRouter(subnet cloud.Subnet) *apply.Step {
 
 func (p *planner) removeRouters(unplugged []*apply.Step) {
 	for _, router := range p.now.Routers {
-		if router.Ours && (p.router == nil || router.ID != p.router.value.ID) {
+		// It may also serve hosts on a network that the input calls an existing one.
+		serves := slices.ContainsFunc(p.hosts, func(h *host) bool {
+			uplink := p.uplink(h.subnet.value)
+			return uplink != nil && uplink.DeviceID == router.ID
+		})
+		if router.Ours && !serves && (p.router == nil || router.ID != p.router.value.ID) {
 			p.refuseBlockersOf(router)
 			p.add(apply.Delete, "router "+router.Name, "", with(p.cloud.DeleteRouter, router), unplugged...)
 		}

@@ -28,7 +28,9 @@ func (p *planner) planSecurityGroups() {
 	for _, want := range p.want.SecurityGroups {
 		have := slice.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name })
 		if have == nil && want.UserRules != "" { // extra_sec_groups_name has changed, and the user's rules must survive that
-			have = slice.Find(groups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] && strings.HasPrefix(g.Name, want.UserRules) })
+			have = slice.Find(groups, func(g cloud.SecurityGroup) bool {
+				return strings.HasPrefix(g.Name, want.UserRules) && !strings.HasSuffix(g.Name, cloud.Unfinished)
+			})
 		}
 		p.planSecurityGroup(want, have)
 	}
@@ -96,7 +98,7 @@ func (p *planner) removeSecurityGroups() {
 			continue
 		}
 		member := func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) }
-		if stranger := slice.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && p.gone[port.DeviceID] == nil }); stranger != nil {
+		if stranger := slice.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && !p.goesWithServer(port) }); stranger != nil {
 			if p.want.Absent {
 				p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
 			} else {
@@ -107,6 +109,9 @@ func (p *planner) removeSecurityGroups() {
 		var needs []*apply.Step
 		for _, port := range slice.Filter(p.now.Ports, member) {
 			needs = append(needs, p.gone[port.ID])
+		}
+		for _, port := range slice.Filter(p.now.Neighbours, member) {
+			needs = append(needs, p.gone[port.DeviceID])
 		}
 		for _, h := range p.hosts {
 			if h.have.Port != nil && member(*h.have.Port) {

@@ -152,14 +152,18 @@ func decode(document Document, overrides []Document) (*input, error) {
 			others = append(others, key)
 		}
 	}
+	var conflict error
 	for _, override := range overrides {
 		for key, value := range override {
+			if given := strings.TrimSpace(fmt.Sprint(values[key])); key == "cluster_name" && !unset(value) && !unset(values[key]) && given != value {
+				conflict = fmt.Errorf("the input is for the cluster %.80q, but --cluster-name (or BERTH_CLUSTER_NAME) is %q; remove one", given, value)
+			}
 			if !unset(value) {
 				values[key] = value
 			}
 		}
 	}
-	problems := errors.Join(assign(options, values), checkName(values["cluster_name"], isGroupVars))
+	problems := errors.Join(conflict, assign(options, values), checkName(values["cluster_name"], isGroupVars))
 	others = append(others, in.otherVariables...)
 	slices.Sort(others)
 	return in, errors.Join(problems, nearMisses(options, others))

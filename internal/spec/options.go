@@ -225,7 +225,7 @@ func (in *input) loadBalancerOptions() []Option {
 		option(prefix+"availability_zone", &lb.Zone, name, "", "Octavia availability zone. Defaults to the cloud's."),
 		option(prefix+"idle_timeout", &lb.IdleSeconds, number(1, 2147483), "3600", "Seconds that a quiet connection, such as kubectl exec, stays open."),
 		option(prefix+"connect_timeout", &lb.ConnectSeconds, number(1, 3600), "5", "Seconds to wait for a master to accept a connection."),
-		option(prefix+"monitor", &lb.Monitor.Kind, oneOf("tcp", "readyz"), "tcp", "How masters are checked. readyz asks /readyz over HTTPS; it needs anonymous access to the API, and a provider other than ovn."),
+		option(prefix+"monitor", &lb.Monitor.Kind, oneOf("tcp", "readyz", "none"), "tcp", "How masters are checked. readyz asks /readyz over HTTPS; it needs anonymous access to the API, and a provider other than ovn. none is for providers without monitors."),
 		option(prefix+"monitor_delay", &lb.Monitor.Delay, number(1, 3600), "5", "Seconds between checks."),
 		option(prefix+"monitor_timeout", &lb.Monitor.Timeout, number(1, 3600), "3", "Seconds that a check may take."),
 		option(prefix+"monitor_max_retries", &lb.Monitor.Up, number(1, 10), "1", "Passed checks that admit a master."),

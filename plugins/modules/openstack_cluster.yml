@@ -248,11 +248,12 @@ DOCUMENTATION:
       type: int
       default: 6443
     k8s_master_loadbalancer_monitor:
-      description: How masters are checked. readyz asks /readyz over HTTPS; it needs anonymous access to the API, and a provider other than ovn.
+      description: How masters are checked. readyz asks /readyz over HTTPS; it needs anonymous access to the API, and a provider other than ovn. none is for providers without monitors.
       type: str
       choices:
         - tcp
         - readyz
+        - none
       default: tcp
     k8s_master_loadbalancer_monitor_delay:
       description: Seconds between checks.

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -137,7 +138,8 @@ func TestHelpAndCompletionKnowEveryCommand(t *testing.T) {
 		contains(t, shell, e.Command("completion", shell).Succeeds().Stdout, "berth")
 	}
 	script := e.WriteFile("completion", e.Command("completion", "bash").Stdout)
-	e.Vars["PATH"] = filepath.Dir(Binary(t)) + ":" + e.Vars["PATH"]
+	equal(t, "linking berth", os.Symlink(Binary(t), filepath.Join(e.Home, "berth")), nil)
+	e.Vars["PATH"] = e.Home + ":" + e.Vars["PATH"]
 	const complete = `source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); $(complete -p berth | sed 's/.*-F //; s/ .*//'); echo "${COMPREPLY[@]}"`
 	equal(t, "a command", e.StartProgram("", "bash", "-c", complete, script, "berth", "des").Wait().Stdout, "destroy\n")
 	equal(t, "a flag", e.StartProgram("", "bash", "-c", complete, script, "berth", "plan", "--det").Wait().Stdout, "--detailed-exitcode\n")

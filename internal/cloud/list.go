@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,8 +19,15 @@ import (
 // must not get the token.
 func list[T any](ctx context.Context, e endpoint, key string) (all []T, err error) {
 	seen := map[string]bool{}
-	for page := e; ; {
+	for page, restarts := e, 0; ; {
 		r, err := page.send(ctx, http.MethodGet, nil)
+		if len(seen) > 0 && (isGone(err) || status(err) == http.StatusBadRequest) { // the last page's last item has just been deleted
+			if restarts++; restarts > 25 {
+				return nil, errors.New(err.Error()) // without its status, which would pass for a missing API
+			}
+			all, seen, page = nil, map[string]bool{}, e
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

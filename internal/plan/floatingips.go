@@ -151,7 +151,7 @@ func (p *planner) checkRoute(s *slot, externalID, cause string) {
 
 // refuseShift stops an added or removed host from pushing the others along their list, which would break DNS names and certificates.
 func (p *planner) refuseShift(variable string) {
-	slots := slice.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.host != nil })
+	slots := slice.Filter(p.slots, func(s *slot) bool { return s.Variable == variable && s.InOrder })
 	changesHands := map[string]bool{} // addresses that go to a host that joins the list, or come from one that leaves it
 	for _, s := range slots {
 		if have := s.host.have; s.Address != "" && (have.Port == nil && len(servers(have)) == 0 || slices.Contains(have.Record.Groups, spec.NoFloating)) {
@@ -262,6 +262,13 @@ func (p *planner) freeAddresses(disowned []*apply.Step) map[*cloud.FloatingIP]*a
 			moving[s.chosen], moving[s.current] = true, true
 		}
 	}
+	staying := map[string]bool{} // ports
+	for _, h := range p.hosts {
+		staying[h.port.value.ID] = h.have.Port != nil
+	}
+	if p.api != nil {
+		staying[p.api.value.PortID] = p.api.step == nil
+	}
 	freed := map[*cloud.FloatingIP]*apply.Step{}
 	listed, ours := p.listed(), p.portOwners()
 	for i, address := range p.now.FloatingIPs {
@@ -274,8 +281,9 @@ func (p *planner) freeAddresses(disowned []*apply.Step) map[*cloud.FloatingIP]*a
 			p.gone[address.ID] = freed[key]
 		case moving[key] && address.PortID != "":
 			freed[key] = p.add(apply.Update, subject, "detach from "+ours[address.PortID], with(p.cloud.DetachFloatingIP, address), disowned...)
-		case !chosen[key] && p.api != nil && address.PortID != "" && address.PortID == p.api.value.PortID:
-			p.warn("the load balancer is meant to be private, but has your floating IP %s; detach it with `openstack floating ip unset --port %s`", address.Address, address.Address)
+		case !chosen[key] && staying[address.PortID]:
+			p.warn("%s is described without a floating IP, but has your %s; to make it private, run `openstack floating ip unset --port %s`",
+				cloud.Printable(ours[address.PortID]), address.Address, address.Address)
 		}
 	}
 	return freed

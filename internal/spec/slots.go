@@ -17,6 +17,7 @@ type Slot struct {
 	Owner    string // the host's or load balancer's name
 	Variable string // the key of Cluster.AddressLists that serves it
 	Address  string // the user's; empty if none is listed for it
+	InOrder  bool   // it takes its turn in a list that serves several hosts
 }
 
 // listAddresses gathers the user's floating IPs, which even a destroy must know.
@@ -40,8 +41,8 @@ func (in *input) listAddresses() {
 func (in *input) describeSlots() (problems []error) {
 	in.listAddresses()
 	used := map[string]int{}
-	add := func(owner, variable string) {
-		slot := Slot{Owner: owner, Variable: variable}
+	add := func(owner, variable string, inOrder bool) {
+		slot := Slot{Owner: owner, Variable: variable, InOrder: inOrder}
 		if listed := in.AddressLists[variable]; used[variable] < len(listed) {
 			slot.Address = listed[used[variable]]
 		}
@@ -50,13 +51,13 @@ func (in *input) describeSlots() (problems []error) {
 	}
 	for _, h := range in.Hosts {
 		if h.reservedIP.Value != "" {
-			add(h.Name, h.reservedIP.Variable)
+			add(h.Name, h.reservedIP.Variable, false)
 		} else if h.addressList != "" {
-			add(h.Name, h.addressList)
+			add(h.Name, h.addressList, true)
 		}
 	}
 	if in.loadBalancerEnabled && !in.loadBalancerPrivate {
-		add(in.LoadBalancerName(), loadBalancerAddress)
+		add(in.LoadBalancerName(), loadBalancerAddress, false)
 	}
 
 	claimants := map[string]string{}

@@ -172,8 +172,9 @@ func (l *life) converge(t *rapid.T) {
 		if len(attached) > 0 {
 			has = attached[0].Str("floating_ip_address")
 		}
-		// A supplied address that is no longer listed may stay on a host that needs one.
-		r.Require(has == address || address == allocated && has != "", "%s on the address %q, not %q", name, address, has)
+		// A supplied address that is no longer listed stays where it is.
+		stayed := address == "" && slices.Contains(l.supplied, has) && !slices.Contains(slices.Collect(maps.Values(l.hosts)), has)
+		r.Require(has == address || address == allocated && has != "" || stayed, "%s on the address %q, not %q", name, address, has)
 		if has != "" && !slices.Contains(l.supplied, has) {
 			addresses++
 		}

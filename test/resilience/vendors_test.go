@@ -140,6 +140,23 @@ func TestListsThatCannotBeTrusted(t *testing.T) {
 	})
 }
 
+func TestListStartsOverWhenItsMarkerIsDeleted(t *testing.T) {
+	each(t, map[string]int{"servers/detail": http.StatusBadRequest, "floatingips": http.StatusNotFound}, func(t *testing.T, status int) {
+		e := harness.Vendor(t, simcloud.Profile{PageSize: 2})
+		in := harness.Cluster("number_of_k8s_masters", 3)
+		e.Run(in).Changes()
+		_, list, _ := strings.Cut(t.Name(), "/")
+		refused := atomic.Bool{}
+		e.Gate.SetHook(func(x *harness.Exchange) {
+			if strings.HasSuffix(x.Path, list) && x.Query.Has("marker") && !refused.Swap(true) {
+				x.Answer(status)
+			}
+		})
+		r := e.Run(in).ChangesNothing()
+		r.Require(refused.Load() && len(r.JSON.Strs("k8s_master_fips")) == 3, "all three masters and addresses, in spite of a refused page")
+	})
+}
+
 func TestNextLinkToAnotherHostIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	var followed atomic.Bool

@@ -23,6 +23,7 @@ func TestNameInTheEnvironmentNeverRedirectsAFile(t *testing.T) {
 func TestAddressThatStaysOnAMasterStillNeedsAFirewall(t *testing.T) {
 	e := simulated(t)
 	converge(t, e, Cluster("k8s_masters", Object{"a": Object{"floating_ip": true}}, "k8s_master_fips", e.AllocateIPs(1)))
+	e.Run(Cluster("k8s_masters", Object{"a": Object{}})).Changes().Warns("demo-k8s-a is described without a floating IP")
 	e.Run(Cluster("k8s_masters", Object{"a": Object{}}, "port_security_enabled", false)).Refuses("master_allowed_remote_ips cannot be enforced")
 }
 
@@ -37,6 +38,15 @@ func TestChangingAHostsFloatingIPMayNotShiftAnothersAddress(t *testing.T) {
 	attach(e, supplied[0], nil)
 	converge(t, e, workers(false, supplied[1]))
 	e.Run(workers(true, supplied[1], supplied[0])).Refuses("k8s_node_fips: [" + supplied[0] + ", " + supplied[1] + "]")
+}
+
+func TestReservedAddressMayPassFromADepartingHost(t *testing.T) {
+	e := simulated(t)
+	supplied := e.AllocateIPs(2)
+	reserved := func(address string) Object { return Object{"floating_ip": true, "reserved_floating_ip": address} }
+	converge(t, e, Cluster("k8s_nodes", Object{"a": reserved(supplied[0]), "b": reserved(supplied[1])}))
+	converge(t, e, Cluster("k8s_nodes", Object{"b": reserved(supplied[0])}, "remove_hosts", list("demo-k8s-node-a")))
+	equal(t, "holders", holders(e, supplied...), list("demo-k8s-node-b", ""))
 }
 
 func TestCallingTheOwnNetworkAnExistingOneKeepsItsRouter(t *testing.T) {

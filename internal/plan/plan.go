@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"berth/internal/apply"
 	"berth/internal/cloud"
@@ -100,15 +99,17 @@ type planner struct {
 
 	home       place
 	router     *future[cloud.Router] // nil if the subnet has none that we know
-	externalID string                // the network that a new gateway leads to
-	routed     []*apply.Step
+	externalID string                // the network that its gateway leads to
 	groups     map[string]*future[cloud.SecurityGroup]
-	firewall   []*apply.Step
 	api        *future[cloud.LoadBalancer] // nil if none is wanted
 	slots      []*slot
-	membersSet *apply.Step
-	taken      map[string]bool        // fixed addresses, as subnet ID and IP
-	gone       map[string]*apply.Step // by the ID of what they delete
+	taken      map[string]bool // fixed addresses, as subnet ID and IP
+
+	// Steps that later ones wait for.
+	routed     []*apply.Step          // the subnet has its way out
+	firewall   []*apply.Step          // the groups have their rules
+	membersSet *apply.Step            // the pool holds the masters and no others
+	gone       map[string]*apply.Step // the resource with this ID is deleted
 }
 
 // A place is where a port can be.
@@ -137,6 +138,7 @@ func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
 	if p.refuseNamesakes(); p.problems != nil {
 		return p.Plan // any other advice would be about the wrong cluster
 	}
+	// A kind is planned after those whose steps it needs. The steps themselves run side by side.
 	if !want.Absent {
 		p.planNetwork()
 		p.planSecurityGroups()
@@ -177,48 +179,4 @@ func (p *planner) matchHosts() {
 // mayDelete tells whether the user has asked for a server or the load balancer to go.
 func (p *planner) mayDelete(name string) bool {
 	return p.want.Absent || slices.Contains(p.want.RemoveHosts, name)
-}
-
-// choose finds what a setting names: by ID, or else by a name that only one has.
-func choose[T any](items []T, wanted spec.Setting, kind string, identify func(T) cloud.Choice) (found T, err error) {
-	matches := slice.Filter(items, func(item T) bool { return strings.EqualFold(identify(item).ID, wanted.Value) })
-	if len(matches) == 0 {
-		matches = slice.Filter(items, func(item T) bool { return identify(item).Name == wanted.Value })
-	}
-	names := slice.Set(slice.Map(items, func(item T) string { return identify(item).Name })...)
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case len(matches) > 1:
-		ids := slice.Map(matches, func(item T) string { return identify(item).ID })
-		return found, fmt.Errorf("%s, which is the name of more than one %s; give one of the IDs %s", wanted, kind, some(ids))
-	case len(names) == 0:
-		return found, fmt.Errorf("%s, but the project has no such %s; see `openstack %s list`", wanted, kind, strings.TrimPrefix(kind, "external "))
-	}
-	return found, fmt.Errorf("%s, but there is no such %s; the cloud offers %s", wanted, kind, some(names))
-}
-
-// need is choose for something that the plan cannot do without.
-func need[T any](p *planner, items []T, wanted spec.Setting, kind string, identify func(T) cloud.Choice) (T, bool) {
-	found, err := choose(items, wanted, kind, identify)
-	if err != nil {
-		p.refuse("%w", err)
-	}
-	return found, err == nil
-}
-
-func named(variable, value string) spec.Setting {
-	return spec.Setting{Variable: variable, Value: value}
-}
-
-func asChoice(c cloud.Choice) cloud.Choice { return c }
-
-// some lists names for a message, and counts those that would make it too long.
-func some(names []string) string {
-	const most = 20
-	text := strings.Join(slice.Map(names[:min(len(names), most)], cloud.Printable), ", ")
-	if len(names) > most {
-		text += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return text
 }

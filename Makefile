@@ -3,7 +3,7 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST ?= dist
 # The scenarios spend most of their time waiting, so far more can run at once than there are cores.
 TEST_FLAGS ?= -parallel 32
-LAB_TEST_FLAGS ?= -parallel 4
+LAB_TEST_FLAGS ?= -parallel 3
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 VENV = $(CURDIR)/.tools/venv

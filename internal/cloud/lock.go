@@ -133,10 +133,12 @@ func (c *Client) hold(parent context.Context, group SecurityGroup, renewed time.
 	extend(renewed)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
+		patient, done := lingering(ctx) // so that no renewal is still on its way when the run has ended
+		defer done()
 		for renewal := 1; sleep(ctx, time.Until(renewed.Add(renewEvery))) == nil; renewal++ {
 			err := retry(ctx, func() error {
 				renewed = time.Now()
-				_, err := e.once(ctx, http.MethodPut, fields{"security_group": fields{"name": fmt.Sprintf("%s.%d", group.Name, renewal)}})
+				_, err := e.once(patient, http.MethodPut, fields{"security_group": fields{"name": fmt.Sprintf("%s.%d", group.Name, renewal)}})
 				if err != nil && c.leaseLapsed() {
 					return final(err)
 				}

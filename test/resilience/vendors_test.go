@@ -175,7 +175,8 @@ func TestPageThatRepeatsIsAnError(t *testing.T) {
 }
 
 func TestRateLimit(t *testing.T) {
-	e := vendor(t, "rate-limit")
+	t.Parallel()
+	e := harness.Vendor(t, simcloud.Profile{RequestsPerSecond: 8}) // fewer than one observation sends at once
 	r := lifeCycle(e, everyKind())
 	r.Require(slices.ContainsFunc(e.Gate.Log(), func(r harness.Request) bool { return r.Status == http.StatusTooManyRequests }), "the limit to have been met")
 }

@@ -78,7 +78,8 @@ func (p *poller[T]) lead(ctx context.Context, r *round[T]) {
 	defer close(r.done)
 	p.looking.Lock()
 	defer p.looking.Unlock()
-	r.err = sleep(ctx, time.Until(p.rested))
+	const gather = 5 * time.Millisecond // steps that one reply woke then share the next look
+	r.err = sleep(ctx, max(time.Until(p.rested), gather))
 	p.mutex.Lock()
 	p.next = nil
 	p.mutex.Unlock()
@@ -98,6 +99,6 @@ func (c *Client) makePollers() {
 			rest: func(ids map[string]bool) time.Duration { return time.Duration(len(ids)) * restForEach },
 		}
 	}
-	c.building, c.active, c.listed = servers(100*time.Millisecond, "BUILD"), servers(0, "ACTIVE"), servers(20*time.Millisecond)
+	c.building, c.active, c.listed = servers(200*time.Millisecond, "BUILD"), servers(0, "ACTIVE"), servers(20*time.Millisecond)
 	c.volumes = &poller[[]Volume]{look: c.listVolumes, rest: func([]Volume) time.Duration { return 0 }}
 }

@@ -54,6 +54,7 @@ type Cloud struct {
 	failBoot                                                               *regexp.Regexp
 
 	loadBalancers, listeners, pools, members, monitors table
+	loadBalancerFlavors, loadBalancerZones             table
 	failLoadBalancers                                  bool
 }
 

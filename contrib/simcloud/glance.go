@@ -3,7 +3,9 @@ package simcloud
 import (
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 func (c *Cloud) routeGlance() {
@@ -61,6 +63,9 @@ func (c *Cloud) findImage(r *request) Object {
 func (c *Cloud) listImages(r *request) (int, any) {
 	filters := maps.Clone(r.query)
 	maps.DeleteFunc(filters, func(key string, _ []string) bool { return key == "sort" || slices.Contains(listControls, key) })
+	if filters.Has("name") {
+		filters["name"] = namesIn(filters.Get("name"))
+	}
 	newestFirst := slices.Clone(c.images.rows)
 	slices.Reverse(newestFirst)
 	page, next := r.page(filter(r.afterMarker(newestFirst), func(image Object) bool {
@@ -71,4 +76,23 @@ func (c *Cloud) listImages(r *request) (int, any) {
 		reply["next"] = "/v2/images?" + next.Encode()
 	}
 	return 200, reply
+}
+
+var listedName = regexp.MustCompile(`"([^"]*)"|([^,]+)`)
+
+// namesIn reads a filter as Glance does: whatever precedes a colon is an operator.
+func namesIn(expression string) (names []string) {
+	switch operator, rest, found := strings.Cut(expression, ":"); {
+	case !found:
+		return []string{expression}
+	case operator == "eq":
+		return []string{rest}
+	case operator == "in":
+		for _, match := range listedName.FindAllStringSubmatch(rest, -1) {
+			names = append(names, match[1]+match[2])
+		}
+		return names
+	default:
+		panic(refuse(400, "Unable to filter by unknown operator '%s'.", operator))
+	}
 }

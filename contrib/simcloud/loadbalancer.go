@@ -34,9 +34,9 @@ func (c *Cloud) createLoadBalancer(r *request) (int, any) {
 		panic(refuse(400, "Subnet %s not found.", lb.Str("vip_subnet_id")))
 	case !slices.Contains(c.providers(), lb.Str("provider")):
 		panic(refuse(400, "Provider '%s' is not enabled.", lb["provider"]))
-	case lb["flavor_id"] != nil:
+	case lb["flavor_id"] != nil && c.loadBalancerFlavors.byID[lb.Str("flavor_id")] == nil:
 		panic(refuse(400, "Validation failure: Invalid flavor_id."))
-	case lb["availability_zone"] != nil:
+	case lb["availability_zone"] != nil && !slices.ContainsFunc(c.loadBalancerZones.rows, func(zone Object) bool { return zone["name"] == lb["availability_zone"] }):
 		panic(refuse(400, "Validation failure: Invalid availability zone."))
 	}
 	c.checkOctaviaQuota(k, lb.Str("project_id"), 1)

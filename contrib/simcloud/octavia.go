@@ -81,8 +81,9 @@ func (c *Cloud) routeOctavia() {
 	roots := []string{"/v2.0/lbaas"}
 	if !c.profile.QueensOctavia {
 		roots = append(roots, "/v2/lbaas")
-		routes["GET /flavors"] = func(r *request) (int, any) { return 200, r.listing("flavors", []Object{}, nil) }
-		routes["GET /availabilityzones"] = func(r *request) (int, any) { return 200, r.listing("availability_zones", []Object{}, nil) }
+		for _, k := range c.octaviaCatalogs() {
+			routes["GET "+k.path], routes["POST "+k.path] = k.list, k.create
+		}
 		routes["GET /providers"] = func(*request) (int, any) {
 			var list []Object
 			for _, name := range c.providers() {

@@ -187,12 +187,3 @@ func (o observer) flavors(ctx context.Context) error {
 	}
 	return load(&o.Flavors, o.c.nova.at("flavors", "detail"), "flavors")(ctx)
 }
-
-func imagesOf(hosts []spec.Host, byID bool) []string {
-	return slice.Filter(slice.Set(slice.Map(hosts, func(h spec.Host) string { return h.Image.Value })...), func(image string) bool { return spec.IsUUID(image) == byID })
-}
-
-// imageNames are needed to see drift, whereas IDs can be compared as they are.
-func (o observer) imageNames(ctx context.Context) error {
-	return o.c.findImages(ctx, &o.Offers, imagesOf(o.want.Hosts, false))
-}

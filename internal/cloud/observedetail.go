@@ -34,10 +34,7 @@ func (o observer) serverOffers(ctx context.Context) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	tasks := []func(context.Context) error{
-		load(&o.Zones, o.c.nova.at("os-availability-zone"), "availabilityZoneInfo"),
-		func(ctx context.Context) error { return o.c.findImages(ctx, &o.Offers, imagesOf(hosts, true)) },
-	}
+	tasks := []func(context.Context) error{load(&o.Zones, o.c.nova.at("os-availability-zone"), "availabilityZoneInfo"), o.imageIDs}
 	if o.HasVolumes && slices.ContainsFunc(hosts, func(h spec.Host) bool { return h.VolumeSize > 0 }) {
 		tasks = append(tasks, load(&o.VolumeTypes, o.c.cinder.at("types"), "volume_types"),
 			load(&o.VolumeZones, o.c.cinder.at("os-availability-zone"), "availabilityZoneInfo"))
@@ -55,7 +52,7 @@ func (o observer) loadBalancerOffers(ctx context.Context) error {
 	if o.API() == nil && (want != nil || controller) {
 		tasks = append(tasks, load(&o.Providers, octavia.at("providers"), "providers"))
 	}
-	if o.API() == nil && want != nil && want.Flavor != "" {
+	if want != nil && want.Flavor != "" && (o.API() == nil || !spec.IsUUID(want.Flavor)) { // a name, also to see drift
 		tasks = append(tasks, load(&o.LoadBalancerFlavors, octavia.at("flavors"), "flavors"))
 	}
 	if o.API() == nil && want != nil && want.Zone != "" {

@@ -2,13 +2,10 @@ package cloud
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
 	"strconv"
 	"strings"
 
 	"berth/internal/slice"
-	"berth/internal/spec"
 )
 
 // Offers is what the cloud has to choose from. A nil list is unknown: not needed in this run, or not readable.
@@ -39,16 +36,6 @@ type Flavor struct {
 	Disk  int `json:"disk"`
 }
 
-// An Image is Glance's.
-type Image struct {
-	Choice
-	Status      string `json:"status"`
-	MinDisk     int    `json:"min_disk"`
-	MinRAM      int    `json:"min_ram"`
-	Size        int64  `json:"size"`
-	VirtualSize int64  `json:"virtual_size"`
-}
-
 // A Zone is Nova's or Cinder's.
 type Zone struct {
 	Name  string                   `json:"zoneName"`
@@ -61,41 +48,6 @@ func load[T any](into *[]T, e endpoint, key string) func(context.Context) error 
 		*into, err = offered[T](ctx, e, key)
 		return err
 	}
-}
-
-// findImages looks up the names or IDs that offers lacks.
-func (c *Client) findImages(ctx context.Context, offers *Offers, references []string) error {
-	found := make([][]Image, len(references))
-	var tasks []func(context.Context) error
-	for i, reference := range references {
-		tasks = append(tasks, func(ctx context.Context) (err error) {
-			found[i], err = c.findImage(ctx, reference)
-			return err
-		})
-	}
-	err := together(ctx, tasks...)
-	for i, reference := range references {
-		offers.Images[reference] = found[i]
-	}
-	return err
-}
-
-func (c *Client) findImage(ctx context.Context, reference string) ([]Image, error) {
-	if !spec.IsUUID(reference) {
-		images, err := offered[Image](ctx, c.glance.at("images").where("name", reference), "images")
-		return slice.Filter(images, func(image Image) bool { return image.Name == reference }), err
-	}
-	// Lists leave out hidden and community images, which can still be booted by ID.
-	r, err := c.glance.at("images", strings.ToLower(reference)).send(ctx, http.MethodGet, nil)
-	if unavailable(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var image Image
-	whole, _ := json.Marshal(r.members)
-	err = json.Unmarshal(whole, &image)
-	return []Image{image}, err
 }
 
 // octaviaVersion reads the newest version from the root document. If that is hidden, we assume a recent one: a request

@@ -55,9 +55,17 @@ func (p *planner) planLoadBalancer() {
 	if want.Zone != "" && want.Zone != have.Zone {
 		p.drift(have.Name, "it is not in the zone "+want.Zone, replace)
 	}
-	if want.Flavor != "" && (have.FlavorID == "" || spec.IsUUID(want.Flavor) && want.Flavor != have.FlavorID) {
+	if want.Flavor != "" && p.lacksFlavor(*have, want.Flavor) {
 		p.drift(have.Name, "it does not have the flavor "+want.Flavor, replace)
 	}
+}
+
+// lacksFlavor is false if the flavors cannot be read and only they could tell.
+func (p *planner) lacksFlavor(lb cloud.LoadBalancer, wanted string) bool {
+	if lb.FlavorID == "" || spec.IsUUID(wanted) {
+		return !strings.EqualFold(lb.FlavorID, wanted)
+	}
+	return slices.ContainsFunc(p.now.LoadBalancerFlavors, func(f cloud.Choice) bool { return f.ID == lb.FlavorID && f.Name != wanted })
 }
 
 // driver gives the one name for the three that amphora goes by.

@@ -3,6 +3,7 @@ package harness
 import (
 	"maps"
 	"net/http"
+	"strings"
 )
 
 // This file makes what a user, a neighbour or Kubernetes would have in the project.
@@ -78,4 +79,25 @@ func (c *Client) AddImage(name string, attributes Object) Object {
 	c.Must(http.MethodPut, Images.Path+"/"+id+"/file", Object{}, "Content-Type", "application/octet-stream")
 	c.t.Cleanup(func() { c.Do(http.MethodDelete, Images.deletion(id), nil) })
 	return c.Get(Images, id)
+}
+
+// AddLoadBalancerFlavor makes an Octavia flavor. All projects see it, so its name ends in this one's ID.
+func (e *Env) AddLoadBalancerFlavor(name string) Object {
+	e.t.Helper()
+	name += "-" + e.ProjectID
+	profile := e.define("flavorprofile", Object{"name": name, "provider_name": "amphora", "flavor_data": `{"loadbalancer_topology": "SINGLE"}`})
+	return e.define("flavor", Object{"name": name, "flavor_profile_id": profile.ID()})
+}
+
+// AddLoadBalancerZone makes an Octavia zone for one of Nova's, and returns its name.
+func (e *Env) AddLoadBalancerZone(computeZone string) string {
+	e.t.Helper()
+	name := computeZone + "-" + e.ProjectID
+	profile := e.define("availability_zone_profile", Object{"name": name, "provider_name": "amphora", "availability_zone_data": `{"compute_zone": "` + computeZone + `"}`})
+	return e.define("availability_zone", Object{"name": name, "availability_zone_profile_id": profile.ID()}).Str("name")
+}
+
+func (e *Env) define(kind string, attributes Object) Object {
+	e.t.Helper()
+	return e.Admin.Must(http.MethodPost, "/load-balancer/v2.0/lbaas/"+strings.ReplaceAll(kind, "_", "")+"s", Object{kind: attributes}).Obj(kind)
 }

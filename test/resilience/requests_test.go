@@ -14,7 +14,7 @@ func TestRunThatChangesNothingMakesAtMost20Requests(t *testing.T) {
 	var counts []int
 	for _, hosts := range []int{5, 50} {
 		e := harness.Simulated(t)
-		in := everyKind().With("number_of_bastions", 1, "number_of_k8s_masters", 3, "number_of_k8s_nodes_no_floating_ip", hosts-4)
+		in := everyKind().With("number_of_bastions", 1, "number_of_k8s_masters", 3, "number_of_k8s_nodes_no_floating_ip", hosts-4, "image_master", "debian-12")
 		e.Run(in).Changes()
 		r := e.Run(in).ChangesNothing()
 		r.Require(len(r.Requests) <= 20, "at most 20 requests with %d hosts, not %d: %v", hosts, len(r.Requests), r.Requests)
@@ -23,6 +23,20 @@ func TestRunThatChangesNothingMakesAtMost20Requests(t *testing.T) {
 	if counts[0] != counts[1] {
 		t.Errorf("%d requests with 5 hosts, and %d with 50", counts[0], counts[1])
 	}
+}
+
+func TestImagesOfTheirOwnCostHostsNoFurtherRequests(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	nodes := object{}
+	for i := range 6 {
+		name := fmt.Sprint("own-", i)
+		nodes[name] = object{"image_id": e.AddImage(name, nil)["name"]}
+	}
+	in := harness.Cluster("k8s_nodes", nodes)
+	e.Run(in).Changes()
+	r := e.Run(in).ChangesNothing()
+	r.Require(len(r.Matching(harness.Match(`GET .*/images`))) == 1, "one list of images: %v", r.Requests)
 }
 
 func TestCrowdedProjectCostsNoFurtherRequests(t *testing.T) {

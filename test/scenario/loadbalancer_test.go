@@ -46,6 +46,20 @@ func TestProviderIsTheCloudsUnlessNamed(t *testing.T) {
 	e.Run(balanced(lb+"provider", "amphora")).ChangesNothing()
 }
 
+func TestFlavorAndZoneAreUsedAndLaterChangesAreDrift(t *testing.T) {
+	e := anyCloud(t)
+	small, large, zone := e.AddLoadBalancerFlavor("small"), e.AddLoadBalancerFlavor("large"), e.AddLoadBalancerZone("az2")
+	in := balanced(lb+"flavor", small["name"], lb+"availability_zone", zone)
+	converge(t, e, in)
+	has(t, e.One(LoadBalancers), Object{"flavor_id": small.ID(), "availability_zone": zone})
+	equal(t, "drift with the flavor's ID", len(e.Run(in.With(lb+"flavor", strings.ToUpper(small.ID()))).ChangesNothing().JSON.Objs("drift")), 0)
+	for _, other := range list(large.Str("name"), large.ID()) {
+		e.Run(in.With(lb+"flavor", other)).ChangesNothing().Warns("flavor " + other)
+	}
+	e.Run(in.With(lb+"availability_zone", "moon")).ChangesNothing().Warns("zone moon")
+	destroy(t, e, Census{})
+}
+
 func TestOVNGetsItsAlgorithmAndTheMastersFilterClients(t *testing.T) {
 	t.Parallel()
 	e := Vendor(t, simcloud.Profiles["ovn"])

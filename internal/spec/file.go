@@ -9,8 +9,9 @@ import (
 	"strings"
 )
 
-// ParseFile parses a JSON or YAML file, or all such files in a folder, later ones winning as in group_vars.
+// ParseFile parses a JSON or YAML file, or the files of a folder that Ansible would read as a group's, later ones winning.
 func ParseFile(path string) (Document, error) {
+	path = ExpandHome(path)
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return parseOneFile(path)
@@ -18,10 +19,13 @@ func ParseFile(path string) (Document, error) {
 	merged := Document{}
 	for _, entry := range entries {
 		name := entry.Name()
-		if entry.IsDir() || name[0] == '.' || !slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(name)) {
+		if name[0] == '.' || strings.HasSuffix(name, "~") || !slices.Contains([]string{"", ".yml", ".yaml", ".json"}, filepath.Ext(name)) {
 			continue
 		}
 		file := filepath.Join(path, name)
+		if info, err := os.Stat(file); err == nil && info.IsDir() { // merging could mix groups, or clusters
+			return nil, fmt.Errorf("%s has the folder %s, which may hold Berth's variables; name one file with -f, or a folder of files such as group_vars/all", path, name)
+		}
 		if text, err := ReadFile(file); err == nil && strings.HasPrefix(string(text), "$ANSIBLE_VAULT;") {
 			return nil, fmt.Errorf("%s is encrypted and may hold Berth's variables; name one file with -f, or run the playbook", file)
 		}

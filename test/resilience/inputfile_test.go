@@ -34,6 +34,23 @@ func TestInputFilesAsPeopleSaveThem(t *testing.T) {
 	e.StartProgram("\ufeff"+asJSON+"\r\n", harness.Binary(t)).Wait().ChangesNothing()
 }
 
+func TestFolderIsReadWholeOrRefused(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	e.WriteFile("vars/all/berth.yml", "openstack_cluster_name: demo\nimage: debian-12\nflavor_k8s_master: m1.small\nnumber_of_k8s_masters: 1\n")
+	e.WriteFile("vars/all/masters", "number_of_k8s_masters: 3\n")
+	for _, ignored := range []string{".hidden.yml", "masters~", "z.yml.bak", "README.md"} {
+		e.WriteFile("vars/all/"+ignored, "number_of_k8s_masters: 5\n")
+	}
+	e.Command("apply", "--yes", "-f", "~/vars/all").Succeeds()
+	if servers := e.List(harness.Servers); len(servers) != 3 {
+		t.Errorf("%d servers, want 3", len(servers))
+	}
+	e.Command("plan", "-f", "vars").Refuses("has the folder all", "group_vars/all")
+	e.WriteFile("vars/all/vault", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
+	e.Command("plan", "-f", "vars/all").Refuses("vault is encrypted")
+}
+
 func TestInputBeyondTheLimitsIsRefused(t *testing.T) {
 	t.Parallel()
 	e := harness.Simulated(t)

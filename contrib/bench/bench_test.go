@@ -31,6 +31,13 @@ func TestTableComparesMediansWithThePeersBest(t *testing.T) {
 	}
 }
 
+func TestBerthsOtherInterfacesAreNoPeers(t *testing.T) {
+	got := table([]sample{{"small", "create", berthName, usage{Seconds: 1}, 1}, {"small", "create", playbookName, usage{Seconds: 2}, 1}})
+	if !strings.HasPrefix(got, "| Cluster | Phase | berth | playbook | Runs |\n") {
+		t.Error(got)
+	}
+}
+
 func TestTimelineFoldsEachWait(t *testing.T) {
 	requests, err := readRequests(strings.NewReader(`
 		{"t": 101, "ms": 100, "port": 1, "method": "GET", "path": "/lbs/0a1b2c3d-0000-4000-8000-000000000001", "status": 200}

@@ -11,12 +11,16 @@ import (
 )
 
 const (
-	berthName   = "berth"
-	shippedName = "shipped"
-	tunedName   = "tuned"
+	berthName    = "berth"
+	commandName  = "command"
+	playbookName = "playbook"
+	shippedName  = "shipped"
+	tunedName    = "tuned"
 )
 
-var allContenders = []string{berthName, shippedName, tunedName}
+var allContenders = []string{berthName, commandName, playbookName, shippedName, tunedName}
+
+func isPeer(name string) bool { return name == shippedName || name == tunedName }
 
 // A contender builds and destroys clusters. Only the commands that it returns are timed.
 type contender interface {
@@ -27,12 +31,16 @@ type contender interface {
 }
 
 func newContender(name string, o options) (contender, error) {
-	if name == berthName {
+	if !isPeer(name) {
 		binary, err := findProgram(o.berth)
 		if err != nil {
 			return nil, fmt.Errorf("%w; run make build", err)
 		}
-		return berth{binary}, nil
+		if name == playbookName {
+			checkout, err := os.Getwd()
+			return playbook{binary, checkout}, err
+		}
+		return berth{binary, name == commandName}, nil
 	}
 	binary, err := findProgram(o.terraform)
 	if err != nil {
@@ -57,18 +65,26 @@ func findProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-type berth struct{ binary string }
+// berth is the binary: as Ansible runs a module, or by its commands.
+type berth struct {
+	binary    string
+	byCommand bool
+}
 
 func (b berth) prepare(ctx context.Context, dir string) (string, error) {
 	return output(ctx, dir, b.binary, "--version")
 }
 
 func (b berth) command(dir string, input variables, destroy bool) ([]string, error) {
+	file, verb := filepath.Join(dir, "args.json"), "apply"
 	if destroy {
-		input["state"] = "absent"
+		input["state"], verb = "absent", "destroy"
 	}
-	file := filepath.Join(dir, "args.json")
-	return []string{b.binary, file}, writeJSON(file, input)
+	argv := []string{b.binary, file}
+	if b.byCommand {
+		argv = []string{b.binary, verb, "--yes", "-f", file}
+	}
+	return argv, writeJSON(file, input)
 }
 
 // terraform is kubespray's Terraform: as shipped, or tuned with the newest provider and ten times the parallelism.

@@ -21,7 +21,7 @@ func benchLab(ctx context.Context, o options) (err error) {
 		for _, workers := range o.workers {
 			for _, variant := range o.variants {
 				for _, name := range o.contenders {
-					if name == berthName && round < o.runs || name != berthName && round < o.peerRuns && variant == plain {
+					if !isPeer(name) && round < o.runs || isPeer(name) && round < o.peerRuns && variant == plain {
 						trials = append(trials, trial{
 							label: label(count(workers, "worker"), variant), contender: name, variant: variant, workers: workers,
 							open: func(ctx context.Context, _ string) (site, error) { return labProject(ctx, o.lab) },

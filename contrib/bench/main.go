@@ -61,7 +61,7 @@ func parseFlags(args []string) (options, error) {
 	flags.StringVar(&o.kubespray, "kubespray", "", "a kubespray checkout's `folder`, for the peer")
 	flags.StringVar(&o.terraform, "terraform", "terraform", "the Terraform or OpenTofu `binary`")
 	flags.StringVar(&o.providers, "providers", "", "a filesystem mirror's `folder`, with the providers openstack (1.x and 3.x), null and cloudinit")
-	flags.Func("contenders", "a `list` out of berth,shipped,tuned (default: all with -kubespray, else berth)", namesOf(&o.contenders, allContenders))
+	flags.Func("contenders", "a `list` out of "+strings.Join(allContenders, ",")+" (default berth, and with -kubespray the last two)", namesOf(&o.contenders, allContenders))
 	known := slices.Sorted(maps.Keys(variants))
 	flags.Func("variants", "a `list` out of "+strings.Join(known, ",")+"; the peer runs only plain (default plain)", namesOf(&o.variants, known))
 	flags.Func("workers", "a `list` of worker counts (default 3,50)", numbersFrom(&o.workers, 0))
@@ -80,10 +80,10 @@ func parseFlags(args []string) (options, error) {
 	if o.contenders == nil {
 		o.contenders = []string{berthName}
 		if o.kubespray != "" {
-			o.contenders = allContenders
+			o.contenders = append(o.contenders, shippedName, tunedName)
 		}
 	}
-	hasPeer := slices.ContainsFunc(o.contenders, func(name string) bool { return name != berthName })
+	hasPeer := slices.ContainsFunc(o.contenders, isPeer)
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q; lists take commas and no spaces", flags.Arg(0))

@@ -26,10 +26,12 @@ import (
 func benchSimulated(ctx context.Context, o options) error {
 	var trials []trial
 	add := func(name, variant string, hosts, foreign int) {
-		trials = append(trials, trial{
-			label: label(name, variant), contender: berthName, variant: variant, workers: hosts - fixedHosts,
-			open: func(ctx context.Context, dir string) (site, error) { return simulatedProject(ctx, dir, foreign) },
-		})
+		for _, contender := range o.contenders {
+			trials = append(trials, trial{
+				label: label(name, variant), contender: contender, variant: variant, workers: hosts - fixedHosts,
+				open: func(ctx context.Context, dir string) (site, error) { return simulatedProject(ctx, dir, foreign) },
+			})
+		}
 	}
 	for range o.runs {
 		for _, variant := range o.variants {

@@ -34,7 +34,7 @@ func table(samples []sample) string {
 	columns := slices.DeleteFunc(slices.Clone(allContenders), func(name string) bool {
 		return !slices.ContainsFunc(samples, func(s sample) bool { return s.contender == name })
 	})
-	compared := len(columns) > 1 && columns[0] == berthName
+	compared := slices.Contains(columns, berthName) && slices.ContainsFunc(columns, isPeer)
 
 	var out strings.Builder
 	header := append([]string{"Cluster", "Phase"}, columns...)
@@ -79,14 +79,14 @@ func cell(samples []sample) string {
 }
 
 func ratio(byContender map[string][]sample, figure func(sample) float64) string {
-	if len(byContender[berthName]) == 0 || len(byContender) == 1 {
-		return ""
-	}
 	best := math.Inf(1)
 	for name, samples := range byContender {
-		if name != berthName {
+		if isPeer(name) {
 			best = min(best, median(samples, figure))
 		}
+	}
+	if len(byContender[berthName]) == 0 || math.IsInf(best, 1) {
+		return ""
 	}
 	return fmt.Sprintf("%.2fx", best/median(byContender[berthName], figure))
 }

@@ -83,11 +83,14 @@ func cloudTime(header http.Header) time.Time {
 
 var markup = regexp.MustCompile(`<[^>]*>`)
 
-// readReason finds the message in an error body. Octavia has it at the top, the others under a key of their own.
+// readReason finds the message in an error body. Octavia and Glance have it at the top, the others under a key of their own.
 func readReason(body []byte) (kind, reason string) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(body, &fields) != nil {
 		return "", markup.ReplaceAllString(string(body), " ")
+	}
+	if json.Unmarshal(fields["message"], &reason) == nil {
+		return "", markup.ReplaceAllString(reason, " ")
 	}
 	_ = json.Unmarshal(fields["faultstring"], &reason)
 	for _, field := range fields {

@@ -20,12 +20,14 @@ type Image struct {
 	VirtualSize int64  `json:"virtual_size"`
 }
 
-// imagesNamed asks for all names at once. They are quoted, because Glance takes what precedes a colon for an operator.
-// It has no escapes, and URLs are limited, so some names must do without the filter.
+// imagesNamed lists the images with any of the names, and perhaps others, in one request.
 func (c *Client) imagesNamed(ctx context.Context, names []string) ([]Image, error) {
 	e := c.glance.at("images")
-	if filter := `in:"` + strings.Join(names, `","`) + `"`; len(filter) < 1000 && !strings.ContainsAny(strings.Join(names, ""), `"\`) {
-		e = e.where("name", filter)
+	switch all := strings.Join(names, ""); {
+	case len(names) == 1 && !strings.Contains(all, ":"): // Glance takes what precedes a colon for an operator
+		e = e.where("name", all)
+	case len(all) < 500 && !strings.ContainsAny(all, `"\`): // URLs are limited, and Glance has no escapes
+		e = e.where("name", `in:"`+strings.Join(names, `","`)+`"`)
 	}
 	return offered[Image](ctx, e, "images")
 }

@@ -48,6 +48,14 @@ func TestPermanentErrorIsReportedAndNeverRetried(t *testing.T) {
 	})
 }
 
+func TestGlancesReasonIsPlainText(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	body := object{"code": "400 Bad Request", "title": "Bad Request", "message": "Not today.<br /><br />\n\n\n"}.String()
+	e.Always(harness.Match(`GET .*/images`), func(x *harness.Exchange) { x.Reply(http.StatusBadRequest, body).Set("X-Openstack-Request-Id", "req-1") })
+	e.Run(everyKind()).Refuses("Glance answered 400: Not today. (request req-1)")
+}
+
 func TestFailureSkipsOnlyWhatDependsOnIt(t *testing.T) {
 	t.Parallel()
 	e := harness.Simulated(t)

@@ -121,6 +121,9 @@ func TestImageNamesAreOnlyText(t *testing.T) {
 	e := anyCloud(t)
 	for _, names := range [][2]string{{"ubuntu:24.04", "in:a, b & c (é)"}, {`the "golden" one`, `C:\images\`}} {
 		masters, workers := e.AddImage(names[0], nil).ID(), e.AddImage(names[1], nil).ID()
+		for _, alone := range names {
+			e.Run(Cluster("image", alone, "_ansible_check_mode", true)).Succeeds()
+		}
 		converge(t, e, Cluster("image_master", names[0], "image", names[1], "number_of_k8s_nodes_no_floating_ip", 1))
 		equal(t, "the master's image", e.Named(Servers, master1).Obj("image").ID(), masters)
 		equal(t, "the worker's image", e.Named(Servers, worker1).Obj("image").ID(), workers)

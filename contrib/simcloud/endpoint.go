@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -24,7 +25,9 @@ type Endpoint struct {
 	// CACert, Cert and Key are the files that the profile's TLS needs, else empty.
 	CACert, Cert, Key string
 
-	server *http.Server
+	server      *http.Server
+	address     string
+	connections tally
 }
 
 // Listen serves h on a free port. If the profile has TLS, it writes the certificates into dir.
@@ -33,17 +36,48 @@ func Listen(h http.Handler, profile Profile, dir string) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{URL: "http://" + listener.Addr().String(), server: &http.Server{Handler: h, ReadHeaderTimeout: time.Minute}}
+	address := listener.Addr().String()
+	e := &Endpoint{URL: "http://" + address, address: address}
+	e.server = &http.Server{Handler: h, ReadHeaderTimeout: time.Minute, ConnState: e.count}
 	if profile.TLS {
 		config, err := e.makeCertificates(dir, profile.ClientCertificates)
 		if err != nil {
 			return nil, errors.Join(err, listener.Close())
 		}
-		e.URL, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, config)
+		e.URL, listener = "https://"+address, tls.NewListener(listener, config)
 		e.server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // Failed handshakes are the client's to report.
 	}
 	go func() { _ = e.server.Serve(listener) }()
 	return e, nil
+}
+
+func (e *Endpoint) count(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		e.connections.add(+1)
+	case http.StateClosed, http.StateHijacked:
+		e.connections.add(-1)
+	default:
+	}
+}
+
+// Drain returns when every client has hung up and all that they sent is served,
+// even what still lay in the kernel's queues when they did.
+func (e *Endpoint) Drain() error {
+	// Connections are accepted in order, so once the server has closed this one, all earlier ones are counted.
+	last, err := net.Dial("tcp", e.address)
+	if err != nil {
+		return err
+	}
+	defer last.Close()
+	if err := last.(*net.TCPConn).CloseWrite(); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, last); err != nil {
+		return err
+	}
+	e.connections.awaitZero()
+	return nil
 }
 
 // Close stops listening and drops all connections.

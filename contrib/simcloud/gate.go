@@ -20,11 +20,10 @@ import (
 type Gate struct {
 	Cloud http.Handler
 
-	mu   sync.Mutex
-	idle sync.Cond
-	busy int
-	hook Hook
-	log  []Request
+	mu          sync.Mutex
+	hook        Hook
+	log         []Request
+	lateCommits tally
 }
 
 // A Hook sees each request before the cloud does; hooks run concurrently.
@@ -83,9 +82,9 @@ func (x *Exchange) Commit() *httptest.ResponseRecorder {
 
 // CommitAfter has the cloud do the work later, whatever the client is told now.
 func (x *Exchange) CommitAfter(delay time.Duration) {
-	x.gate.track(+1)
+	x.gate.lateCommits.add(+1)
 	time.AfterFunc(delay, func() {
-		defer x.gate.track(-1)
+		defer x.gate.lateCommits.add(-1)
 		x.Commit()
 	})
 }
@@ -120,26 +119,11 @@ func (g *Gate) Log() []Request {
 	return slices.Clone(g.log)
 }
 
-// Wait returns when no request is under way, late commits included.
-func (g *Gate) Wait() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for g.idle.L = &g.mu; g.busy > 0; {
-		g.idle.Wait()
-	}
-}
-
-func (g *Gate) track(change int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.busy += change
-	g.idle.Broadcast()
-}
+// AwaitLateCommits returns when the cloud has done all that CommitAfter put off.
+func (g *Gate) AwaitLateCommits() { g.lateCommits.awaitZero() }
 
 // ServeHTTP logs the request and passes it through the hook to the cloud.
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	g.track(+1)
-	defer g.track(-1)
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return // The client has gone.

@@ -147,6 +147,13 @@ func (e *Env) Environ() []string {
 	return list
 }
 
+// Drain returns when the cloud has done all that it was sent. Every program must have ended.
+func (e *Env) Drain() {
+	e.t.Helper()
+	check(e.t, e.Endpoint.Drain())
+	e.Gate.AwaitLateCommits()
+}
+
 // ExpireLock ends the lease of a killed run's lock. The lab's clock cannot be
 // moved, so there the next run waits it out.
 func (e *Env) ExpireLock() {

@@ -138,7 +138,7 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Wait returns the result once the program has ended. If it was killed, Wait
-// also lets the requests that it left at the gate finish.
+// also drains its last requests, which would otherwise pass for the next run's.
 func (p *Process) Wait() *Result {
 	t := p.env.t
 	t.Helper()
@@ -152,7 +152,7 @@ func (p *Process) Wait() *Result {
 		Exit: p.command.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.Stderr(),
 	}
 	if r.Killed() {
-		p.env.Gate.Wait()
+		p.env.Drain()
 	}
 	r.Requests = p.env.Gate.Log()[p.firstRequest:]
 	_ = json.Unmarshal([]byte(r.Stdout), &r.JSON)

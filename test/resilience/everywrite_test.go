@@ -54,7 +54,7 @@ func newStage(t *testing.T, phase string) *stage {
 
 func (s *stage) wantCloud(t *testing.T, want harness.Picture) {
 	t.Helper()
-	s.Gate.Wait()
+	s.Drain()
 	s.WantPicture(want)
 	for _, address := range s.supplied {
 		s.FloatingIP(address)

@@ -235,6 +235,6 @@ func TestCtrlCWhileTheLockIsBeingTaken(t *testing.T) {
 		time.Sleep(500 * time.Millisecond) // The signal arrives while the request is under way.
 	})
 	e.Run(harness.Cluster()).Fails("interrupted")
-	e.Gate.Wait()
+	e.Drain()
 	e.WantCensus(nil)
 }

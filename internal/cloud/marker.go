@@ -55,6 +55,7 @@ type Record struct {
 	IP, VIP         string   // to ask for again if its port or the load balancer is deleted
 	AddressPairs    []string // those on its port that are ours
 	Image, UserData string   // the ID and the digest that it was built with; empty if unknown
+	KeepsEndpoint   bool     // the cluster was adopted with a load balancer, and its hosts reach the API as they did before
 }
 
 // Metadata spells the record as Nova stores it. The keys without a prefix are the ones that kubespray's Terraform writes.

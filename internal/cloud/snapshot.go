@@ -42,6 +42,11 @@ func (s *Snapshot) API() (api *LoadBalancer) {
 	return api
 }
 
+// KeepsEndpoint tells whether the inventory must leave the hosts' way to the API as the user has set it.
+func (s *Snapshot) KeepsEndpoint() bool {
+	return slices.ContainsFunc(s.Servers, func(server Server) bool { return server.Record().KeepsEndpoint })
+}
+
 // A Machine is what exists of one host.
 type Machine struct {
 	Name   string

@@ -98,21 +98,6 @@ func (r *run) run(ctx context.Context) (err error) {
 	return file.Write(r.Cluster.Inventory)
 }
 
-// look observes and plans.
-func (r *run) look(ctx context.Context) (p *plan.Plan, err error) {
-	if r.Snapshot, err = r.client.Observe(ctx, r.want); err != nil {
-		return nil, err
-	}
-	if !r.Adopt {
-		return plan.Make(r.want, r.Snapshot, r.client), nil
-	}
-	survey, err := r.client.Survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Adoption(r.want.Name, survey, r.client), nil
-}
-
 func (r *run) converge(ctx context.Context) error {
 	p, err := r.look(ctx)
 	for err == nil && r.Snapshot.Locked && !r.DryRun { // what we saw may be half way through another run's work

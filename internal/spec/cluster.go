@@ -20,19 +20,20 @@ type Cluster struct {
 	Absent              bool
 	Timeout             time.Duration
 
-	Hosts          []Host
-	Network        Network
-	SecurityGroups []SecurityGroup
-	ServerGroups   map[string]string // key -> policy
-	LoadBalancer   *LoadBalancer
-	Slots          []Slot
-	AddressLists   map[string][]string // the user's floating IPs, by the variable that lists them
-	APIClients     []string            // IPv4 ranges that may reach the API
-	AddressPairs   []string
-	ConfigDrive    bool
-	PublicKey      PublicKey
+	Hosts            []Host
+	Network          Network
+	SecurityGroups   []SecurityGroup
+	ServerGroups     map[string]string // key -> policy
+	LoadBalancer     *LoadBalancer
+	Slots            []Slot
+	AddressLists     map[string][]string // the user's floating IPs, by the variable that lists them
+	APIClients       []string            // IPv4 ranges that may reach the API
+	AddressPairs     []string
+	KubernetesRanges []Setting // of pods and Services
+	ConfigDrive      bool
+	Keys             Keys
 
-	RemoveHosts                []string
+	RemoveHosts, ReplaceHosts  []string
 	DeleteServiceLoadBalancers bool
 
 	SSHUser                      string
@@ -125,7 +126,7 @@ func (in *input) describe() []error {
 	problems := in.describeHosts()
 	problems = append(problems, in.describeSlots()...)
 	problems = append(problems, in.describeFirewall()...)
-	in.PublicKey = readPublicKey(in.publicKeyPath)
+	in.Keys = readKeys(in.publicKeyPath, in.teamKeys)
 	for i, value := range in.unnecessary {
 		if value != nil {
 			in.warn("%s is unnecessary with Berth; remove it", unnecessaryOptions[i])
@@ -149,6 +150,7 @@ func (in *input) describeNetwork() {
 	}
 	n.Nameservers = unique(n.Nameservers)
 	in.AddressPairs = unique(in.AddressPairs)
+	in.KubernetesRanges = []Setting{setting("kube_pods_subnet", in.podRange), setting("kube_service_addresses", in.serviceRange)}
 }
 
 func (in *input) contradictions() (problems []error) {
@@ -174,6 +176,10 @@ func (in *input) contradictions() (problems []error) {
 	for _, name := range in.RemoveHosts {
 		described := in.loadBalancerEnabled && name == in.LoadBalancerName() || slices.ContainsFunc(in.Hosts, func(h Host) bool { return h.Name == name })
 		refuse(described, "remove_hosts names %s, which the input still describes; lower the count or remove its entry first", name)
+	}
+	for _, name := range in.ReplaceHosts {
+		described := slices.ContainsFunc(in.Hosts, func(h Host) bool { return h.Name == name })
+		refuse(!described, "replace_hosts names %s, which is not a host that the input describes; see berth status", name)
 	}
 	return problems
 }

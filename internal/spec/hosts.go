@@ -43,13 +43,13 @@ func setting(variable, value string) Setting { return Setting{Variable: variable
 
 // A Host is one server with its port.
 type Host struct {
-	Name                                     string
-	Groups                                   []string // in the inventory; etcd means that it may be a member
-	SecurityGroups                           []string
-	Image, Flavor, Zone, VolumeType, Network Setting
-	VolumeSize                               int
-	ServerGroup                              string // a key of Cluster.ServerGroups
-	UserData                                 string
+	Name                                             string
+	Groups                                           []string // in the inventory; etcd means that it may be a member
+	SecurityGroups                                   []string
+	Image, Flavor, Zone, VolumeType, Network, Subnet Setting
+	VolumeSize                                       int
+	ServerGroup                                      string // a key of Cluster.ServerGroups
+	UserData                                         string
 
 	addressList string  // the variable that lists its floating IP, if it has one
 	reservedIP  Setting // or its own entry
@@ -175,6 +175,7 @@ func (in *input) mappedHost(r role, name, variable string, entry hostInput) (Hos
 	h.Image = first(own("image_id", entry.image), h.Image)
 	h.VolumeType = first(own("volume_type", entry.volumeType), h.VolumeType)
 	h.Network = own("network_id", entry.network)
+	h.Subnet = own("subnet_cidr", entry.subnet)
 	h.reservedIP = own("reserved_floating_ip", entry.reservedIP)
 	h.UserData = cmp.Or(entry.userData, h.UserData)
 	if entry.volumeSize != nil {

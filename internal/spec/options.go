@@ -13,6 +13,8 @@ type input struct {
 	useNeutron, forceNullPortSecurity, extraSecGroups                              bool
 	extraSecGroupsName                                                             string
 	timeoutSeconds, glusterHosts                                                   int
+	teamKeys                                                                       []PublicKey
+	podRange, serviceRange                                                         string
 	otherVariables                                                                 []string
 	loadBalancerEnabled, loadBalancerPrivate                                       bool
 	loadBalancer                                                                   LoadBalancer
@@ -39,12 +41,12 @@ type roleInput struct {
 
 // hostInput is an entry of k8s_masters or k8s_nodes.
 type hostInput struct {
-	zone, flavor, reservedIP, image, volumeType, network, serverGroup, userData string
-	floatingIP                                                                  bool
-	etcd                                                                        *bool
-	volumeSize                                                                  *int
-	groups                                                                      []string
-	cloudInit                                                                   *cloudInit
+	zone, flavor, reservedIP, image, volumeType, network, subnet, serverGroup, userData string
+	floatingIP                                                                          bool
+	etcd                                                                                *bool
+	volumeSize                                                                          *int
+	groups                                                                              []string
+	cloudInit                                                                           *cloudInit
 }
 
 type portInput struct {
@@ -85,6 +87,7 @@ func (in *input) runOptions() []Option {
 		option("region_name", &in.Region, name, "", "The region. Defaults to OS_REGION_NAME, the cloud entry's, or the only one.").spelled("openstack_region_name"),
 		option("timeout", &in.timeoutSeconds, number(1, 86400), "1800", "Seconds for the whole run.").spelled("openstack_timeout"),
 		option("remove_hosts", &in.RemoveHosts, list(name), "", "Names of servers, or of the load balancer, that the input no longer describes and that may be deleted.").spelled(""),
+		option("replace_hosts", &in.ReplaceHosts, list(name), "", "Names of hosts whose servers are gone, and that may be built again although they lose something by it: a master's or an etcd member's state, or what was attached by hand.").spelled(""),
 		option("delete_service_loadbalancers", &in.DeleteServiceLoadBalancers, boolean, "false", "On destroy, also delete the load balancers that Kubernetes made on the cluster's own subnet."),
 	)
 }
@@ -118,6 +121,7 @@ func hostKeys(h *hostInput) []Option {
 		option("root_volume_size_in_gb", &h.volumeSize, optional(size), "", "Size of the root volume, or 0 for the flavor's disk. Defaults to the role's."),
 		option("volume_type", &h.volumeType, name, "", "Type of the root volume. Defaults to the role's."),
 		option("network_id", &h.network, name, "", "Name or ID of an existing network to use in place of the cluster's."),
+		option("subnet_cidr", &h.subnet, range4, "", "Picks one of the subnets of network_id, if it has several."),
 		option("server_group", &h.serverGroup, name, "", "A key of additional_server_groups."),
 		option("cloudinit", &h.cloudInit, optional(object(cloudInitKeys)), "", "Extra partitions and DHCP settings, applied by cloud-init."),
 		option("user_data", &h.userData, verbatim, "", "This host's own user data."),
@@ -153,7 +157,8 @@ func (in *input) machineOptions() []Option {
 		option("node_server_group_policy", &in.node.serverGroupPolicy, policy, "", "The same for workers."),
 		option("etcd_server_group_policy", &in.etcd.serverGroupPolicy, policy, "", "The same for etcd hosts."),
 		option("additional_server_groups", &in.additionalServerGroups, mapOf(serverGroup), "", "More server groups, by name, for the server_group key of a host."),
-		option("public_key_path", &in.publicKeyPath, path, "", "The SSH public key for new servers. Defaults to the first of id_ed25519.pub, id_ecdsa.pub and id_rsa.pub in ~/.ssh."),
+		option("public_key_path", &in.publicKeyPath, path, "", "A file of SSH public keys for new servers. Defaults to the first of id_ed25519.pub, id_ecdsa.pub and id_rsa.pub in ~/.ssh."),
+		option("ssh_public_keys", &in.teamKeys, list(publicKey), "", "The team's SSH public keys. New servers get them beside those in public_key_path."),
 		option("user_data", &in.userData, verbatim, "", "User data for new servers, such as a #cloud-config document."),
 		option("config_drive", &in.ConfigDrive, boolean, "false", "Give new servers their metadata on a config drive."),
 	)
@@ -174,6 +179,8 @@ func (in *input) networkOptions() []Option {
 		option("router_id", &n.Router, name, "", "Name or ID of an existing router to attach the subnet to."),
 		option("port_security_enabled", &n.PortSecurity, optional(boolean), "", "False turns security groups off. Unset follows the network, where it is normally on."),
 		option("force_null_port_security", &in.forceNullPortSecurity, boolean, "false", "Never send the port security setting, for clouds that forbid it."),
+		option("kube_pods_subnet", &in.podRange, anyRange, "10.233.64.0/18", "Kubespray's own range for pods. The hosts' subnet must lie outside it."),
+		option("kube_service_addresses", &in.serviceRange, anyRange, "10.233.0.0/18", "Kubespray's own range for Services. The hosts' subnet must lie outside it."),
 		option("k8s_allowed_address_pairs", &in.AddressPairs, list(anyRange), "", "Ranges that masters and workers may send from. Unencapsulated pod networks need kube_pods_subnet and kube_service_addresses here."),
 	)
 }

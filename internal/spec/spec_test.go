@@ -23,7 +23,7 @@ func load(text string) (*Cluster, error) {
 	}
 	cluster, err := Load(document, false)
 	if cluster != nil {
-		cluster.PublicKey = PublicKey{}
+		cluster.Keys = Keys{}
 	}
 	return cluster, err
 }

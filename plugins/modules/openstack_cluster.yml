@@ -352,6 +352,9 @@ DOCUMENTATION:
         server_group:
           description: A key of additional_server_groups.
           type: str
+        subnet_cidr:
+          description: Picks one of the subnets of network_id, if it has several.
+          type: str
         user_data:
           description: This host's own user data.
           type: str
@@ -422,12 +425,23 @@ DOCUMENTATION:
         server_group:
           description: A key of additional_server_groups.
           type: str
+        subnet_cidr:
+          description: Picks one of the subnets of network_id, if it has several.
+          type: str
         user_data:
           description: This host's own user data.
           type: str
         volume_type:
           description: Type of the root volume. Defaults to the role's.
           type: str
+    kube_pods_subnet:
+      description: Kubespray's own range for pods. The hosts' subnet must lie outside it.
+      type: str
+      default: 10.233.64.0/18
+    kube_service_addresses:
+      description: Kubespray's own range for Services. The hosts' subnet must lie outside it.
+      type: str
+      default: 10.233.0.0/18
     master_allowed_ports:
       description: More ports to open on masters.
       type: list
@@ -554,7 +568,7 @@ DOCUMENTATION:
       description: False turns security groups off. Unset follows the network, where it is normally on.
       type: bool
     public_key_path:
-      description: The SSH public key for new servers. Defaults to the first of id_ed25519.pub, id_ecdsa.pub and id_rsa.pub in ~/.ssh.
+      description: A file of SSH public keys for new servers. Defaults to the first of id_ed25519.pub, id_ecdsa.pub and id_rsa.pub in ~/.ssh.
       type: str
     region_name:
       description: The region. Defaults to OS_REGION_NAME, the cloud entry's, or the only one.
@@ -563,12 +577,20 @@ DOCUMENTATION:
       description: Names of servers, or of the load balancer, that the input no longer describes and that may be deleted.
       type: list
       elements: str
+    replace_hosts:
+      description: 'Names of hosts whose servers are gone, and that may be built again although they lose something by it: a master''s or an etcd member''s state, or what was attached by hand.'
+      type: list
+      elements: str
     router_id:
       description: Name or ID of an existing router to attach the subnet to.
       type: str
     router_internal_port_id:
       description: Accepted and unnecessary.
       type: raw
+    ssh_public_keys:
+      description: The team's SSH public keys. New servers get them beside those in public_key_path.
+      type: list
+      elements: str
     ssh_user:
       description: The image's login user.
       type: str

@@ -60,6 +60,8 @@ provision_variables:
   k8s_masters: k8s_masters
   k8s_node_fips: k8s_node_fips
   k8s_nodes: k8s_nodes
+  kube_pods_subnet: kube_pods_subnet
+  kube_service_addresses: kube_service_addresses
   master_allowed_ports: master_allowed_ports
   master_allowed_ports_ipv6: master_allowed_ports_ipv6
   master_allowed_remote_ips: master_allowed_remote_ips
@@ -90,6 +92,7 @@ provision_variables:
   public_key_path: public_key_path
   router_id: router_id
   router_internal_port_id: router_internal_port_id
+  ssh_public_keys: ssh_public_keys
   ssh_user: ssh_user
   ssh_user_gfs: ssh_user_gfs
   subnet_cidr: subnet_cidr

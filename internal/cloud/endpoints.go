@@ -23,6 +23,7 @@ func (c *Client) findServices(catalog []tokens.CatalogEntry, region string) erro
 	if err != nil {
 		return err
 	}
+	c.region = region
 	locate := func(kinds ...string) string {
 		for _, kind := range kinds {
 			if url := s.get(strings.ReplaceAll(kind, "-", "_") + "_endpoint_override"); url != "" {

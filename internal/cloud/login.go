@@ -1,19 +1,16 @@
-// Package cloud is the only package that speaks to OpenStack. It owns logins, retries, polling, the lock and the
-// ownership marker.
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"berth/internal/spec"
 
@@ -21,21 +18,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
-
-// A Client acts for one cluster in one project.
-type Client struct {
-	cluster, project string
-	provider         *gophercloud.ProviderClient
-	settings         settings
-
-	neutron, nova, glance, cinder, octavia *service // the last two may be nil
-	ports, locks                           *service // Neutron again: nothing may queue behind ports, nor the lock behind anything
-
-	leaseEnd                 atomic.Pointer[time.Time] // nil unless the lock is held
-	offers                   sync.Map                  // what does not change during a run, by URL
-	building, active, listed *poller[map[string]bool]
-	volumes                  *poller[[]Volume]
-}
 
 // Connect logs in. If debug is not nil, it gets a line for each request.
 func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*Client, error) {
@@ -55,6 +37,13 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 	if c.provider, err = openstack.NewClient(options.IdentityEndpoint); err != nil || !strings.HasPrefix(c.provider.IdentityBase, "http") {
 		return nil, fmt.Errorf("%s must be a URL that starts with https://", s.where("auth_url"))
 	}
+	keystone, err := url.Parse(c.provider.IdentityBase + "v3")
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a URL", s.where("auth_url"))
+	}
+	keystone.User = nil
+	c.identity = keystone.String()
+	c.cloudName = cmp.Or(s.cloud, keystone.Hostname())
 	c.provider.UserAgent.Prepend("berth")
 	c.provider.HTTPClient = http.Client{Transport: logged{transport, debug}, Timeout: requestDeadline}
 	if err := c.login(ctx, &options, blame); err != nil {
@@ -69,6 +58,7 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 		return nil, fmt.Errorf("the login has no project; set one of %s", s.where("project_id", "project_name"))
 	}
 	c.project = project.ID
+	c.projectName = project.Name
 	catalog, err := token.ExtractServiceCatalog()
 	if err != nil {
 		return nil, fmt.Errorf("reading the service catalog: %w", err)

@@ -20,7 +20,8 @@ import (
 type settings struct {
 	values  map[string]string
 	regions []string
-	source  string // the clouds.yaml entry; empty for OS_* variables
+	cloud   string // the clouds.yaml entry; empty for OS_* variables
+	source  string // that entry and its file, for messages
 }
 
 // get returns the first of the keys that is set.
@@ -91,7 +92,7 @@ func loadCloudEntry(cloud string, environment map[string]string) (settings, erro
 		}
 		return settings{}, fmt.Errorf("cloud is %q, but %s has only: %s", cloud, path, strings.Join(slices.Sorted(maps.Keys(clouds)), ", "))
 	}
-	s := settings{values: map[string]string{}, source: fmt.Sprintf("cloud %q of %s", cloud, cmp.Or(path, "secure.yaml"))}
+	s := settings{values: map[string]string{}, cloud: cloud, source: fmt.Sprintf("cloud %q of %s", cloud, cmp.Or(path, "secure.yaml"))}
 	profile := cmp.Or(clouds[cloud]["profile"].Value, clouds[cloud]["cloud"].Value)
 	if profile != "" {
 		_, profiles, err := readConfig("", "clouds-public", "public-clouds", folders)

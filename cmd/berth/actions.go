@@ -40,7 +40,11 @@ func (i *invocation) load() (*spec.Cluster, error) {
 	} else if !i.nameOnly && i.overrides["state"] == nil || name == "" {
 		return nil, errors.New("name the input with -f FILE; see --help")
 	}
-	overrides := spec.Document{"cluster_name": name, "remove_hosts": strings.Join(i.StringSlice("remove-host"), ",")}
+	overrides := spec.Document{
+		"cluster_name":  name,
+		"remove_hosts":  strings.Join(i.StringSlice("remove-host"), ","),
+		"replace_hosts": strings.Join(i.StringSlice("replace-host"), ","),
+	}
 	if i.Bool("delete-service-loadbalancers") {
 		overrides["delete_service_loadbalancers"] = true
 	}

@@ -29,16 +29,19 @@ func commands() []*cli.Command {
 	remove := func() cli.Flag {
 		return &cli.StringSliceFlag{Name: "remove-host", Usage: "allow the deletion of `NAME`, which the input no longer describes"}
 	}
+	replace := func() cli.Flag {
+		return &cli.StringSliceFlag{Name: "replace-host", Usage: "build `NAME` again, whose server is gone, although it loses what it held"}
+	}
 	services := func() cli.Flag {
 		return &cli.BoolFlag{Name: "delete-service-loadbalancers", Usage: "also delete the load balancers that Kubernetes made on the cluster's subnet"}
 	}
 	return []*cli.Command{{
 		Name: "plan", Usage: "show what apply would change", Action: showPlan,
 		Description: "Examples:\n   berth plan -f cluster.yml\n   berth plan -f cluster.yml --detailed-exitcode",
-		Flags: flags(remove(), services(), &cli.BoolFlag{Name: "destroy", Usage: "show what destroy would delete"},
+		Flags: flags(remove(), replace(), services(), &cli.BoolFlag{Name: "destroy", Usage: "show what destroy would delete"},
 			&cli.BoolFlag{Name: "detailed-exitcode", Usage: "exit with 2 if there are changes or drift"}),
 	}, {
-		Name: "apply", Usage: "make the cloud match the input", Action: applyInput, Flags: flags(yes(), remove()),
+		Name: "apply", Usage: "make the cloud match the input", Action: applyInput, Flags: flags(yes(), remove(), replace()),
 		Description: "Examples:\n   berth apply -f cluster.yml\n   berth apply -f cluster.yml --remove-host prod-k8s-node-3 --yes",
 	}, {
 		Name: "destroy", Usage: "delete all that Berth made for the cluster; your own floating IPs stay", Action: destroy, Flags: flags(yes(), services()),

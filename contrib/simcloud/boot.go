@@ -27,13 +27,10 @@ func (c *Cloud) createServer(r *request) (int, any) {
 		"id": newID(), "name": given["name"], "description": given["description"], "tenant_id": r.project.ID, "user_id": r.project.UserID,
 		"status": "BUILD", vmState: "building", taskState: "scheduling", "OS-EXT-STS:power_state": 0, "OS-SRV-USG:launched_at": nil,
 		"created": now, "updated": now, "hostId": "", zoneKey: given.Str("availability_zone"), "locked": false,
-		"metadata": Object{}, "tags": given.Strs("tags"), "key_name": given["key_name"], "config_drive": "", "addresses": Object{},
-		"image": c.bootImage(r, given, flavor), "_flavor": flavor.ID(), "_group": group.ID(),
-		"flavor": Object{
-			"original_name": flavor["name"], "vcpus": flavor["vcpus"], "ram": flavor["ram"], "disk": flavor["disk"],
-			"ephemeral": 0, "swap": 0, "extra_specs": Object{},
-		},
+		"metadata": Object{}, "tags": given.Strs("tags"), "key_name": given["key_name"], "config_drive": "",
+		"image": c.bootImage(r, given, flavor), "_group": group.ID(), volumesAttached: []Object{}, "_attachments": Object{},
 	}
+	setFlavor(server, flavor)
 	maps.Copy(server.Obj("metadata"), given.Obj("metadata"))
 	if given.Bool("config_drive") {
 		server["config_drive"] = "True"
@@ -126,22 +123,17 @@ func (c *Cloud) reserveVolumes(r *request, server Object, mappings []Object) {
 			panic(refuse(400, "Block Device Mapping is Invalid: failed to get volume %s.", mapping["uuid"]))
 		case volume.Str("bootable") != "true" && mapping.Int("boot_index") == 0:
 			panic(refuse(400, "Block Device %s is not bootable.", volume.ID()))
-		case volume.Str("status") != "available":
-			panic(refuse(400, "Invalid volume: Volume %s status must be available or downloading to reserve, but the current status is %s.",
-				volume.ID(), volume["status"]))
+		default:
+			checkReservable(volume)
 		}
 	}
-	attached := []Object{}
 	for _, mapping := range mappings {
 		volume := c.volumes.byID[mapping.Str("uuid")]
 		if mapping.Str("source_type") == "image" {
 			volume = c.addVolume(r, Object{"name": "", "imageRef": mapping["uuid"], "size": mapping["volume_size"], "volume_type": mapping["volume_type"]})
 		}
-		goesWithServer := mapping.Bool("delete_on_termination")
-		maps.Copy(volume, Object{"status": "reserved", "_server": server.ID(), "_deleteOnTermination": goesWithServer})
-		attached = append(attached, Object{"id": volume.ID(), "delete_on_termination": goesWithServer})
+		c.mapVolume(server, volume, mapping.Bool("delete_on_termination"))
 	}
-	server["os-extended-volumes:volumes_attached"] = attached
 }
 
 // whileBuilding schedules a step of a boot, which a failure or a delete cancels.
@@ -184,7 +176,7 @@ func (c *Cloud) place(r *request, server Object, networks []Object) {
 
 func (c *Cloud) abortBuild(server Object, ports []Object, reason string) {
 	c.unbind(ports)
-	server["hostId"], server["addresses"] = "", Object{}
+	server["hostId"] = ""
 	c.setFault(server, "Build of instance "+server.ID()+" aborted: "+reason)
 }
 
@@ -210,12 +202,7 @@ func (c *Cloud) schedule(server Object) (hypervisor, bool) {
 }
 
 func (c *Cloud) launch(server Object) {
-	for _, attached := range server.Objs("os-extended-volumes:volumes_attached") {
-		volume := c.volumes.byID[attached.ID()]
-		volume["status"], volume["attachments"] = "in-use", []Object{{
-			"id": volume.ID(), "attachment_id": newID(), "server_id": server.ID(), "volume_id": volume.ID(), "device": "/dev/sda",
-		}}
-	}
+	c.connectVolumes(server)
 	c.change(server, Object{
 		"status": "ACTIVE", vmState: "active", taskState: nil, "OS-EXT-STS:power_state": 1, "OS-SRV-USG:launched_at": c.now().Format(microTime),
 	})

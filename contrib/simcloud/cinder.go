@@ -3,9 +3,9 @@ package simcloud
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -18,14 +18,44 @@ func (c *Cloud) routeCinder() {
 		"POST /volumes": func(r *request) (int, any) {
 			return 202, Object{"volume": c.addVolume(r, r.wrapped("volume")).public()}
 		},
-		"GET /volumes/{id}":        func(r *request) (int, any) { return 200, Object{"volume": c.findVolume(r).public()} },
-		"DELETE /volumes/{id}":     c.deleteVolume,
-		"DELETE /attachments/{id}": c.deleteAttachment,
+		"GET /volumes/{id}": func(r *request) (int, any) {
+			return 200, Object{"volume": c.findVolume(r, r.PathValue("id")).public()}
+		},
+		"PUT /volumes/{id}":         c.updateVolume,
+		"DELETE /volumes/{id}":      c.deleteVolume,
+		"POST /volumes/{id}/action": c.resetVolume,
 		"POST /volumes/{id}/metadata": func(r *request) (int, any) {
-			metadata := c.findVolume(r).Obj("metadata")
-			maps.Copy(metadata, r.wrapped("metadata"))
+			given := r.wrapped("metadata")
+			checkMetadata(given)
+			metadata := c.findVolume(r, r.PathValue("id")).Obj("metadata")
+			maps.Copy(metadata, given)
 			return 200, Object{"metadata": metadata}
 		},
+		"GET /attachments":         withAttachmentsAPI(c.listAttachments),
+		"GET /attachments/detail":  withAttachmentsAPI(c.listAttachments),
+		"POST /attachments":        withAttachmentsAPI(c.createAttachment),
+		"DELETE /attachments/{id}": withAttachmentsAPI(c.deleteAttachment),
+		"GET /snapshots":           c.listSnapshots,
+		"GET /snapshots/detail":    c.listSnapshots,
+		"POST /snapshots": func(r *request) (int, any) {
+			return 202, Object{"snapshot": c.addCopy(r, &c.snapshots, r.wrapped("snapshot")).public()}
+		},
+		"GET /snapshots/{id}": func(r *request) (int, any) {
+			return 200, Object{"snapshot": c.findSnapshot(r, r.PathValue("id")).public()}
+		},
+		"DELETE /snapshots/{id}": func(r *request) (int, any) { return c.removeCopy(&c.snapshots, c.findSnapshot(r, r.PathValue("id"))) },
+		"GET /backups/detail": func(r *request) (int, any) {
+			page, next := r.cinderPage(&c.backups, "volume_id", "name", "status")
+			return 200, r.listing("backups", publicAll(page), next)
+		},
+		"POST /backups": func(r *request) (int, any) {
+			return 202, Object{"backup": c.addCopy(r, &c.backups, r.wrapped("backup")).public("id", "name")}
+		},
+		"GET /backups/{id}": func(r *request) (int, any) {
+			return 200, Object{"backup": c.findBackup(r, r.PathValue("id")).public()}
+		},
+		"DELETE /backups/{id}":        func(r *request) (int, any) { return c.removeCopy(&c.backups, c.findBackup(r, r.PathValue("id"))) },
+		"POST /backups/{id}/restore":  c.restoreBackup,
 		"GET /types":                  func(*request) (int, any) { return 200, Object{"volume_types": c.volumeTypes.rows} },
 		"GET /os-availability-zone":   listZones("nova"),
 		"GET /limits":                 c.volumeLimits,
@@ -41,12 +71,29 @@ func (c *Cloud) routeCinder() {
 	}
 }
 
-func (c *Cloud) findVolume(r *request) Object {
-	volume := c.volumes.byID[r.PathValue("id")]
-	if volume == nil || !r.admin && volume.Str("_project") != r.project.ID {
-		panic(refuse(404, "Volume %s could not be found.", r.PathValue("id")))
+func (r *request) ownsInCinder(o Object) bool { return r.admin || o.Str("_project") == r.project.ID }
+
+func (r *request) findInCinder(t *table, title, id string) Object {
+	o := t.byID[id]
+	if o == nil || !r.ownsInCinder(o) {
+		panic(refuse(404, "%s %s could not be found.", title, id))
 	}
-	return volume
+	return o
+}
+
+func (c *Cloud) findVolume(r *request, id string) Object {
+	return r.findInCinder(&c.volumes, "Volume", id)
+}
+
+// cinderPage returns a page of the project's rows, newest first, that pass those of the filters that the request uses.
+func (r *request) cinderPage(t *table, filters ...string) (page []Object, next url.Values) {
+	rows := t.where("_project", r.project.ID)
+	slices.Reverse(rows)
+	rows = r.afterMarker(rows)
+	for _, key := range filter(filters, r.query.Has) {
+		rows = filter(rows, func(row Object) bool { return row.Str(key) == r.query.Get(key) })
+	}
+	return r.page(rows)
 }
 
 // dictItem matches one item of the Python literal that Cinder's metadata filter is.
@@ -64,8 +111,9 @@ func (c *Cloud) listVolumes(r *request) (int, any) {
 }
 
 func (c *Cloud) addVolume(r *request, given Object) Object {
-	size, image := given.Int("size"), c.visibleImage(r, given.Str("imageRef"))
-	typeName := cmp.Or(given.Str("volume_type"), "__DEFAULT__")
+	image, source := c.visibleImage(r, given.Str("imageRef")), c.cloneSource(r, given)
+	size := cmp.Or(given.Int("size"), source.Int("size"))
+	typeName := cmp.Or(given.Str("volume_type"), source.Str("volume_type"), "__DEFAULT__")
 	types := filter(c.volumeTypes.rows, func(t Object) bool { return t.ID() == typeName || t.Str("name") == typeName })
 	volumes, gigabytes := c.volumeUsage(r.project.ID)
 	switch limits := r.project.quotas[Volume]; {
@@ -88,6 +136,7 @@ func (c *Cloud) addVolume(r *request, given Object) Object {
 	volume := c.volumes.add(Object{
 		"id": newID(), "name": given["name"], "description": given["description"], "size": size, "status": "creating",
 		"volume_type": types[0]["name"], "availability_zone": "nova", "bootable": "false", "metadata": Object{}, "attachments": []Object{},
+		"snapshot_id": given["snapshot_id"], "source_volid": given["source_volid"], "multiattach": false,
 		"created_at": c.now().Format(microTime), "updated_at": nil, "user_id": r.project.UserID, "_project": r.project.ID,
 	})
 	maps.Copy(volume.Obj("metadata"), given.Obj("metadata"))
@@ -95,6 +144,7 @@ func (c *Cloud) addVolume(r *request, given Object) Object {
 		if volume["status"] == "creating" {
 			volume["status"] = "available"
 		}
+		maps.Copy(volume, source.public("bootable", "volume_image_metadata"))
 		if image != nil {
 			volume["bootable"], volume["volume_image_metadata"] = "true", Object{"image_id": image.ID(), "image_name": image["name"]}
 		}
@@ -102,9 +152,20 @@ func (c *Cloud) addVolume(r *request, given Object) Object {
 	return volume
 }
 
+// updateVolume replaces the metadata whole, if it is given any.
+func (c *Cloud) updateVolume(r *request) (int, any) {
+	changes := r.wrapped("volume")
+	checkSchema("volume", changes, "name", "description", "metadata")
+	checkMetadata(changes.Obj("metadata"))
+	volume := c.findVolume(r, r.PathValue("id"))
+	maps.Copy(volume, changes)
+	volume["updated_at"] = c.now().Format(microTime)
+	return 200, Object{"volume": volume.public()}
+}
+
 func (c *Cloud) deleteVolume(r *request) (int, any) {
-	volume := c.findVolume(r)
-	if status := volume.Str("status"); status != "available" && status != "error" {
+	volume := c.findVolume(r, r.PathValue("id"))
+	if !c.isDeletable(volume) {
 		panic(refuse(400, "Invalid volume: Volume status must be available or error or error_restoring or error_extending or error_managing "+
 			"and must not be migrating, attached, belong to a group, have snapshots, awaiting a transfer, or be disassociated from snapshots "+
 			"after volume transfer."))
@@ -113,31 +174,19 @@ func (c *Cloud) deleteVolume(r *request) (int, any) {
 	return 202, nil
 }
 
-// deleteAttachment came with microversion 3.27. Only Nova may use it on a server that exists.
-func (c *Cloud) deleteAttachment(r *request) (int, any) {
-	if minor, _ := strconv.Atoi(strings.TrimPrefix(r.Header.Get("OpenStack-API-Version"), "volume 3.")); minor < 27 {
-		panic(r.noSuchPath())
-	}
-	for _, volume := range c.volumes.where("_project", r.project.ID) {
-		if !slices.ContainsFunc(volume.Objs("attachments"), func(a Object) bool { return a["attachment_id"] == r.PathValue("id") }) {
-			continue
-		}
-		if server := volume.Str("_server"); c.servers.byID[server] != nil {
-			panic(refuse(409, "Detach volume from instance %s using the Compute API", server))
-		}
-		detach(volume)
-		return 200, Object{"attachments": []Object{}}
-	}
-	panic(refuse(404, "Volume attachment could not be found with filter: attachment_id = %s.", r.PathValue("id")))
-}
-
-func detach(volume Object) {
-	maps.Copy(volume, Object{"status": "available", "attachments": []Object{}, "_server": ""})
+func (c *Cloud) isDeletable(volume Object) bool {
+	idle := volume["status"] == "available" || volume["status"] == "error"
+	return idle && len(c.snapshots.where("volume_id", volume.ID())) == 0
 }
 
 func (c *Cloud) removeVolume(volume Object) {
 	volume["status"] = "deleting"
-	c.after(1, func() { c.volumes.remove(volume.ID()) })
+	c.after(1, func() {
+		for _, attachment := range c.attachments.where("volume_id", volume.ID()) {
+			c.attachments.remove(attachment.ID())
+		}
+		c.volumes.remove(volume.ID())
+	})
 }
 
 func (c *Cloud) volumeUsage(project string) (volumes, gigabytes int) {

@@ -50,12 +50,15 @@ type Cloud struct {
 	networks, subnets, routers, ports, groups, rules, floatingIPs table
 	addresses                                                     map[lease]bool
 
-	servers, serverGroups, keypairs, flavors, images, volumes, volumeTypes table
-	failBoot                                                               *regexp.Regexp
+	servers, serverGroups, keypairs, flavors, images table
+	failBoot                                         *regexp.Regexp
+
+	volumes, volumeTypes, attachments, snapshots, backups table
 
 	loadBalancers, listeners, pools, members, monitors table
 	loadBalancerFlavors, loadBalancerZones             table
 	failLoadBalancers                                  bool
+	replicas                                           []replica
 }
 
 // An event is work that a service finishes after it has answered.
@@ -108,8 +111,12 @@ func (c *Cloud) lock() (unlock func()) {
 		next := c.pending[0]
 		c.pending = c.pending[1:]
 		next.do()
+		c.replicate(next.due)
 	}
-	return c.mu.Unlock
+	return func() {
+		c.replicate(c.now())
+		c.mu.Unlock()
+	}
 }
 
 // after schedules do for a number of paces from now.

@@ -80,7 +80,7 @@ func (c *Cloud) Set(id string, attributes Object) {
 	defer c.lock()()
 	for _, t := range []*table{
 		&c.networks, &c.subnets, &c.routers, &c.ports, &c.groups, &c.rules, &c.floatingIPs,
-		&c.servers, &c.serverGroups, &c.flavors, &c.images, &c.volumes,
+		&c.servers, &c.serverGroups, &c.flavors, &c.images, &c.volumes, &c.attachments, &c.snapshots, &c.backups,
 		&c.loadBalancers, &c.listeners, &c.pools, &c.members, &c.monitors,
 	} {
 		if o := t.byID[id]; o != nil {

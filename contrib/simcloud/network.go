@@ -17,7 +17,7 @@ func (c *Cloud) networkKind() neutronKind {
 		},
 		adminOnly: []string{"shared", "router:external"},
 		derived:   []string{"status"},
-		shared:    func(_ *request, o Object) bool { return o.Bool("shared") || o.Bool("router:external") },
+		shared:    func(r *request, o Object) bool { return r.shares(o) || o.Bool("router:external") },
 		create: func(_ *request, o Object) {
 			checkNetwork(o)
 			o["status"], o["subnets"] = "ACTIVE", []string{}
@@ -63,11 +63,14 @@ func (c *Cloud) subnetKind() neutronKind {
 			"allocation_pools": nil, "dns_nameservers": []string{}, "host_routes": []Object{},
 			"ipv6_ra_mode": nil, "ipv6_address_mode": nil, "subnetpool_id": nil,
 		},
-		readOnly: []string{"network_id", "cidr", "ip_version"},
-		shared:   func(_ *request, o Object) bool { return c.networks.byID[o.Str("network_id")].Bool("shared") },
+		readOnly: []string{"network_id", "cidr", "ip_version", "ipv6_ra_mode", "ipv6_address_mode"},
+		shared:   func(r *request, o Object) bool { return r.shares(c.networks.byID[o.Str("network_id")]) },
 		create:   c.createSubnet,
 		update:   func(_ *request, _, changes Object) { checkNameservers(changes) },
 		remove: func(_ *request, o Object) {
+			if isAutomatic(o) {
+				c.removeAutomaticAddresses(o)
+			}
 			ports := c.portsOnSubnet(o.ID())
 			if slices.ContainsFunc(ports, blocksDeletion) {
 				panic(refuse(409, "Unable to complete operation on subnet %s: One or more ports have an IP allocation from this subnet.",
@@ -103,11 +106,15 @@ func (c *Cloud) createSubnet(r *request, o Object) {
 		}
 	}
 	o["cidr"] = prefix.String()
+	gateway, last := prefix.Addr().Next(), lastAddress(prefix).Prev()
+	if prefix.Addr().Is6() {
+		gateway, last = prefix.Addr(), lastAddress(prefix)
+	}
 	if o["gateway_ip"] == "" {
-		o["gateway_ip"] = prefix.Addr().Next().String()
+		o["gateway_ip"] = gateway.String()
 	}
 	if o["allocation_pools"] == nil {
-		o["allocation_pools"] = []Object{{"start": prefix.Addr().Next().Next().String(), "end": lastAddress(prefix).Prev().String()}}
+		o["allocation_pools"] = []Object{{"start": gateway.Next().String(), "end": last.String()}}
 	}
 	for _, pool := range o.Objs("allocation_pools") {
 		if !prefix.Contains(address(pool.Str("start"))) || !prefix.Contains(address(pool.Str("end"))) {
@@ -116,6 +123,9 @@ func (c *Cloud) createSubnet(r *request, o Object) {
 	}
 	network["subnets"] = append(network.Strs("subnets"), o.ID())
 	c.touch(network)
+	if isAutomatic(o) {
+		c.addAutomaticAddresses(o)
+	}
 	if c.profile.DHCPPorts && o.Bool("enable_dhcp") {
 		c.after(0, func() { c.addDHCPPort(o) })
 	}
@@ -160,7 +170,8 @@ func addressOn(port Object, subnet string) string {
 func (c *Cloud) pickAddress(subnet Object, wanted string) netip.Addr {
 	if wanted != "" {
 		a, prefix := address(wanted), cidr(subnet)
-		if !prefix.Contains(a) || a == prefix.Addr() || a == lastAddress(prefix) {
+		isEdge := a == prefix.Addr() || a == lastAddress(prefix)
+		if !prefix.Contains(a) || isEdge && wanted != subnet["gateway_ip"] {
 			panic(refuse(400, "IP address %s is not a valid IP for the specified subnet.", wanted).as("InvalidIpForSubnet"))
 		}
 		if c.addresses[lease{subnet.ID(), a}] {

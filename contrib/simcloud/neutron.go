@@ -49,7 +49,7 @@ func (c *Cloud) routeNeutron() {
 		route("GET", "", c.listNeutron)
 		route("POST", "", c.postNeutron)
 		route("GET", "/{id}", func(r *request, k neutronKind) (int, any) {
-			return 200, Object{k.name: k.find(r, r.PathValue("id")).public(r.query["fields"]...)}
+			return 200, Object{k.name: r.showNeutron(k.find(r, r.PathValue("id")))}
 		})
 		route("PUT", "/{id}", c.putNeutron)
 		route("DELETE", "/{id}", func(r *request, k neutronKind) (int, any) {
@@ -59,6 +59,9 @@ func (c *Cloud) routeNeutron() {
 	}
 	c.handle("PUT "+root+"routers/{id}/add_router_interface", c.addInterface)
 	c.handle("PUT "+root+"routers/{id}/remove_router_interface", c.removeInterface)
+	c.handle("GET "+root+"extensions", listExtensions)
+	c.handle("GET "+root+"extensions/{alias}", showExtension)
+	c.handle("POST "+root+"rbac-policies", c.shareNetwork)
 	c.handle("PUT "+root+"quotas/{target}", c.setQuotas("quota", 200))
 	details := func(r *request) (int, any) {
 		project, limits := c.quotas(r)
@@ -123,9 +126,45 @@ func (c *Cloud) listNeutron(r *request, k neutronKind) (int, any) {
 	if marker := r.query.Get("marker"); marker != "" {
 		k.find(r, marker)
 	}
-	rows := filter(r.afterMarker(k.table.rows), func(o Object) bool { return matches(o, filters) && k.visible(r, o) })
+	rows := filter(r.afterMarker(k.table.rows), func(o Object) bool { return k.visible(r, o) && matches(r.asSeen(o), filters) })
 	page, next := r.page(rows)
-	return 200, r.listing(k.plural(), publicAll(page, r.query["fields"]...), next)
+	return 200, r.listing(k.plural(), r.showAllNeutron(page), next)
+}
+
+// asSeen returns a resource as it is for the caller: a network is shared for those that it is shared with.
+func (r *request) asSeen(o Object) Object {
+	if !o.has("_guests") {
+		return o
+	}
+	seen := maps.Clone(o)
+	seen["shared"] = r.shares(o)
+	return seen
+}
+
+func (r *request) showNeutron(o Object) Object {
+	shown := r.asSeen(o).public(r.query["fields"]...)
+	if !r.quirks.NoTimestamps {
+		return shown
+	}
+	delete(shown, "created_at")
+	delete(shown, "updated_at")
+	if shown.has("security_group_rules") {
+		rules := publicAll(shown.Objs("security_group_rules"))
+		for _, rule := range rules {
+			delete(rule, "created_at")
+			delete(rule, "updated_at")
+		}
+		shown["security_group_rules"] = rules
+	}
+	return shown
+}
+
+func (r *request) showAllNeutron(objects []Object) []Object {
+	shown := make([]Object, len(objects))
+	for i, o := range objects {
+		shown[i] = r.showNeutron(o)
+	}
+	return shown
 }
 
 // matches applies a list's filters: every key must match, by any of its
@@ -183,9 +222,9 @@ func (c *Cloud) postNeutron(r *request, k neutronKind) (int, any) {
 		panic(*refused)
 	}
 	if bulk {
-		return 201, Object{k.plural(): publicAll(made)}
+		return 201, Object{k.plural(): r.showAllNeutron(made)}
 	}
-	return 201, Object{k.name: made[0].public()}
+	return 201, Object{k.name: r.showNeutron(made[0])}
 }
 
 func (c *Cloud) checkNeutronQuota(project string, k neutronKind, more int) {
@@ -240,7 +279,7 @@ func (c *Cloud) putNeutron(r *request, k neutronKind) (int, any) {
 	k.update(r, o, changes)
 	maps.Copy(o, changes)
 	c.touch(o)
-	return 200, Object{k.name: o.public()}
+	return 200, Object{k.name: r.showNeutron(o)}
 }
 
 func (c *Cloud) touch(o Object) {

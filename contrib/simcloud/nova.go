@@ -19,18 +19,19 @@ func (c *Cloud) routeNova() {
 	c.handleOpen("GET "+Compute, func(r *request) (int, any) { return 200, Object{"versions": []Object{version(r)}} })
 	c.handleOpen("GET "+root, func(r *request) (int, any) { return 200, Object{"version": version(r)} })
 	for route, h := range map[string]handler{
-		"GET /servers":                    c.listServers("id", "name"),
-		"GET /servers/detail":             c.listServers(),
-		"POST /servers":                   c.createServer,
-		"GET /servers/{id}":               func(r *request) (int, any) { return 200, Object{"server": r.showServer(c.findServer(r))} },
-		"PUT /servers/{id}":               c.updateServer,
-		"DELETE /servers/{id}":            c.deleteServer,
-		"POST /servers/{id}/metadata":     c.setMetadata,
-		"PUT /servers/{id}/metadata":      c.setMetadata,
-		"POST /servers/{id}/action":       c.actOnServer,
-		"POST /servers/{id}/os-interface": c.attachInterface,
-		"GET /os-server-groups":           c.listServerGroups,
-		"POST /os-server-groups":          c.createServerGroup,
+		"GET /servers":                             c.listServers("id", "name"),
+		"GET /servers/detail":                      c.listServers(),
+		"POST /servers":                            c.createServer,
+		"GET /servers/{id}":                        func(r *request) (int, any) { return 200, Object{"server": c.showServer(r, c.findServer(r))} },
+		"PUT /servers/{id}":                        c.updateServer,
+		"DELETE /servers/{id}":                     c.deleteServer,
+		"POST /servers/{id}/metadata":              c.setMetadata,
+		"PUT /servers/{id}/metadata":               c.setMetadata,
+		"POST /servers/{id}/action":                c.actOnServer,
+		"POST /servers/{id}/os-interface":          c.attachInterface,
+		"POST /servers/{id}/os-volume_attachments": c.attachVolume,
+		"GET /os-server-groups":                    c.listServerGroups,
+		"POST /os-server-groups":                   c.createServerGroup,
 		"GET /os-server-groups/{id}": func(r *request) (int, any) {
 			return 200, Object{"server_group": c.findServerGroup(r)}
 		},
@@ -114,13 +115,21 @@ func (c *Cloud) charge(server Object, sign int) {
 func (c *Cloud) computeLimits(r *request) (int, any) {
 	project, limits := c.quotas(r)
 	used := c.project(project).computeUsed
-	return 200, Object{"limits": Object{"rate": []Object{}, "absolute": Object{
+	absolute := Object{
 		"maxTotalInstances": limits["instances"], "totalInstancesUsed": used["instances"],
 		"maxTotalCores": limits["cores"], "totalCoresUsed": used["cores"],
 		"maxTotalRAMSize": limits["ram"], "totalRAMUsed": used["ram"],
 		"maxServerGroups": limits["server_groups"], "totalServerGroupsUsed": len(c.serverGroups.where("project_id", project)),
 		"maxServerGroupMembers": limits["server_group_members"], "maxTotalKeypairs": limits["key_pairs"], "maxServerMeta": 128,
-	}}}
+	}
+	if r.quirks.UnifiedLimits {
+		for name := range absolute {
+			if strings.HasPrefix(name, "max") && name != "maxTotalInstances" {
+				absolute[name] = 0
+			}
+		}
+	}
+	return 200, Object{"limits": Object{"rate": []Object{}, "absolute": absolute}}
 }
 
 func (c *Cloud) listServerGroups(r *request) (int, any) {

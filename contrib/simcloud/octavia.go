@@ -146,7 +146,7 @@ func (c *Cloud) listOctavia(r *request, k octaviaKind) (int, any) {
 	if pool := r.PathValue("pool"); pool != "" {
 		filters["_pool"] = []string{c.poolKind().find(r, pool).ID()}
 	}
-	page, next := r.page(filter(r.afterMarker(k.table.rows), func(o Object) bool { return r.owns(o) && matches(o, filters) }))
+	page, next := r.page(filter(r.afterMarker(c.listedRows(r, k.table)), func(o Object) bool { return r.owns(o) && matches(o, filters) }))
 	// Octavia's next link drops every filter.
 	maps.DeleteFunc(next, func(key string, _ []string) bool { return key != "limit" && key != "marker" })
 	return 200, r.listing(k.name+"s", publicAll(page, r.query["fields"]...), next)

@@ -17,7 +17,7 @@ func (c *Cloud) portKind() neutronKind {
 		name: "port", title: "Port", table: &c.ports,
 		settable: Object{
 			"name": "", "network_id": nil, "admin_state_up": true, "fixed_ips": nil, "mac_address": nil, "device_id": "", "device_owner": "",
-			"security_groups": nil, "allowed_address_pairs": []Object{}, "port_security_enabled": nil,
+			"security_groups": nil, "allowed_address_pairs": nil, "port_security_enabled": nil,
 			"dns_name": "", "binding:vnic_type": "normal", "extra_dhcp_opts": []Object{},
 		},
 		readOnly: []string{"network_id"},
@@ -26,7 +26,7 @@ func (c *Cloud) portKind() neutronKind {
 		shared: func(r *request, o Object) bool { return r.owns(c.networks.byID[o.Str("network_id")]) },
 		create: c.createPort,
 		update: func(r *request, o, changes Object) {
-			c.checkPortPolicy(r, "update", c.networks.byID[o.Str("network_id")], changes)
+			checkPortPolicy(r, "update", c.networks.byID[o.Str("network_id")], changes)
 			updated := maps.Clone(o)
 			maps.Copy(updated, changes)
 			c.checkPortSecurity(r, updated, changes.has("security_groups"))
@@ -49,10 +49,10 @@ func (c *Cloud) portKind() neutronKind {
 
 func (c *Cloud) createPort(r *request, o Object) {
 	network := c.networkKind().find(r, o.Str("network_id"))
-	if !r.owns(network) && !network.Bool("shared") {
+	if !r.owns(network) && !r.shares(network) {
 		panic(refuse(403, "Tenant %s not allowed to create port on this network", r.project.ID))
 	}
-	c.checkPortPolicy(r, "create", network, o)
+	checkPortPolicy(r, "create", network, o)
 	if o["port_security_enabled"] == nil {
 		o["port_security_enabled"] = network["port_security_enabled"]
 	}
@@ -70,24 +70,10 @@ func (c *Cloud) createPort(r *request, o Object) {
 		o["allowed_address_pairs"] = []Object{} // The lab's Neutron checks them in a bulk create, and then forgets them.
 	}
 	o["status"], o["fixed_ips"] = "DOWN", c.pickAddresses(o)
+	if r.body.has("ports") && slices.ContainsFunc(c.subnetsOf(network), isAutomatic) {
+		panic(internalError) // The lab's Neutron works out a bulk call's automatic addresses before it has the MACs.
+	}
 	c.holdAddresses(o, true)
-}
-
-// checkPortPolicy refuses what only the network's owner may ask for.
-func (c *Cloud) checkPortPolicy(r *request, verb string, network, given Object) {
-	if r.owns(network) {
-		return
-	}
-	for key, asked := range map[string]bool{
-		"port_security_enabled": given["port_security_enabled"] != nil,
-		"mac_address":           given["mac_address"] != nil,
-		"allowed_address_pairs": len(given.Objs("allowed_address_pairs")) > 0,
-		"fixed_ips:ip_address":  slices.ContainsFunc(given.Objs("fixed_ips"), func(ip Object) bool { return ip.has("ip_address") }),
-	} {
-		if asked {
-			panic(forbidden(verb + "_port:" + key))
-		}
-	}
 }
 
 // checkPortSecurity checks a port's groups and address pairs, and completes the pairs.
@@ -118,23 +104,27 @@ func (c *Cloud) checkPortSecurity(r *request, port Object, newGroups bool) {
 		panic(refuse(409, "Port has security group associated. Cannot disable port security or ip address until security group is removed").
 			as("PortSecurityPortHasSecurityGroup"))
 	case newGroups:
-		for _, id := range groups {
-			c.groupKind().find(r, id)
-		}
+		c.checkGroupsAgree(r, groups)
 	}
 }
 
-// pickAddresses completes a port's fixed_ips. With none asked for, it gets one
-// from the network's first subnet of each IP version.
-func (c *Cloud) pickAddresses(port Object) []Object {
+func (c *Cloud) subnetsOf(network Object) []Object {
 	var subnets []Object
-	for _, id := range c.networks.byID[port.Str("network_id")].Strs("subnets") {
+	for _, id := range network.Strs("subnets") {
 		subnets = append(subnets, c.subnets.byID[id])
 	}
+	return subnets
+}
+
+// pickAddresses completes a port's fixed_ips. If it has no such list, it gets an
+// address from the network's first subnet of each IP version.
+func (c *Cloud) pickAddresses(port Object) []Object {
+	subnets := c.subnetsOf(c.networks.byID[port.Str("network_id")])
+	isRouter := port["device_owner"] == routerInterface
 	wanted := port.Objs("fixed_ips")
 	if port["fixed_ips"] == nil {
 		for _, version := range []int{4, 6} {
-			if i := slices.IndexFunc(subnets, func(s Object) bool { return s.Int("ip_version") == version }); i >= 0 {
+			if i := slices.IndexFunc(subnets, func(s Object) bool { return s.Int("ip_version") == version && !isAutomatic(s) }); i >= 0 {
 				wanted = append(wanted, Object{"subnet_id": subnets[i].ID()})
 			}
 		}
@@ -145,6 +135,11 @@ func (c *Cloud) pickAddresses(port Object) []Object {
 			return s.ID() == ip.Str("subnet_id") || !ip.has("subnet_id") && cidr(s).Contains(address(ip.Str("ip_address")))
 		})
 		switch {
+		case i >= 0 && isAutomatic(subnets[i]) && !isRouter:
+			if asked := ip.Str("ip_address"); asked != "" && asked != automaticAddress(subnets[i], port)["ip_address"] {
+				panic(refuse(400, "IPv6 address %s cannot be directly assigned to a port on subnet %s as the subnet is configured "+
+					"for automatic addresses", asked, subnets[i].ID()).as("AllocationOnAutoAddressSubnet"))
+			}
 		case i >= 0:
 			picked = append(picked, Object{"subnet_id": subnets[i].ID(), "ip_address": c.pickAddress(subnets[i], ip.Str("ip_address")).String()})
 		case ip.has("subnet_id"):
@@ -152,6 +147,11 @@ func (c *Cloud) pickAddresses(port Object) []Object {
 			panic(invalidInput("Failed to create port on network %s, because fixed_ips included invalid subnet %s", port["network_id"], ip["subnet_id"]))
 		default:
 			panic(refuse(400, "IP address %s is not a valid IP for any of the subnets on the specified network.", ip["ip_address"]).as("InvalidIpForNetwork"))
+		}
+	}
+	if !isRouter {
+		for _, subnet := range filter(subnets, isAutomatic) {
+			picked = append(picked, automaticAddress(subnet, port))
 		}
 	}
 	return picked

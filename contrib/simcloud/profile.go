@@ -20,6 +20,20 @@ type Profile struct {
 	// StaleAttachments leaves a deleted server's volume in use, as on the lab:
 	// Cinder does not let a Nova that has no service token detach it.
 	StaleAttachments bool
+	// SoftDelete is Nova with reclaim_instance_interval set, and a reclaim that
+	// never comes: a deleted server that has run is SOFT_DELETED. Lists leave it
+	// out, but it keeps its ports and volumes until forceDelete or restore.
+	SoftDelete bool
+	// UnifiedLimits makes Nova report 0 for the limits that Keystone has no entry
+	// for, and that do not apply. Those are all but the number of servers.
+	UnifiedLimits bool
+	// StatelessGroups makes a new security group stateless unless it asks otherwise.
+	StatelessGroups bool
+	// NoTimestamps takes created_at and updated_at from Neutron's resources.
+	NoTimestamps bool
+	// LaggingOctavia makes Octavia's lists show the state of two seconds ago.
+	// A resource that is asked for by its ID is current.
+	LaggingOctavia bool
 	// IgnoreFilters makes Neutron and Octavia list everything whatever is asked.
 	IgnoreFilters bool
 	// HideQuotas forbids members to read quotas and limits.
@@ -50,6 +64,11 @@ var Profiles = map[string]Profile{
 	"no-cinder":           {NoCinder: true},
 	"no-routers":          {NoRouters: true},
 	"no-port-security":    {NoPortSecurity: true},
+	"soft-delete":         {SoftDelete: true},
+	"unified-limits":      {UnifiedLimits: true},
+	"stateless-groups":    {StatelessGroups: true},
+	"no-timestamps":       {NoTimestamps: true},
+	"lagging-octavia":     {LaggingOctavia: true},
 	"no-filters":          {IgnoreFilters: true},
 	"hidden-quotas":       {HideQuotas: true},
 	"tiny-pages":          {PageSize: 2, LinkBase: "https://127.0.0.1:1"},

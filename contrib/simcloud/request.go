@@ -49,6 +49,8 @@ func (f refusal) as(kind string) refusal {
 
 var unauthorized = refuse(http.StatusUnauthorized, "The request you have made requires authentication.")
 
+var internalError = refuse(http.StatusInternalServerError, "Request Failed: internal server error while processing your request.")
+
 func (r *request) noSuchPath() refusal {
 	return refuse(http.StatusNotFound, "The resource could not be found.")
 }

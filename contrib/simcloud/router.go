@@ -89,6 +89,11 @@ func (c *Cloud) addExternalPort(network Object, wanted string, port Object) Obje
 func (c *Cloud) addInterface(r *request) (int, any) {
 	router := c.routerKind().findToChange(r, "update")
 	subnet := c.subnetKind().find(r, r.body.Str("subnet_id"))
+	// Sharing a network with a project by name lets it add routers. Sharing it with everyone does not.
+	invited := slices.Contains(c.networks.byID[subnet.Str("network_id")].Strs("_guests"), r.project.ID)
+	if !r.owns(subnet) && !invited {
+		panic(badRequest("router", "Cannot add interface to router because subnet %s is not owned by project making the request", subnet.ID()))
+	}
 	if subnet.Str("gateway_ip") == "" {
 		panic(badRequest("router", "Subnet for router interface must have a gateway IP"))
 	}

@@ -16,7 +16,7 @@ func (c *Cloud) groupKind() neutronKind {
 	}
 	return neutronKind{
 		name: "security_group", title: "SecurityGroup", table: &c.groups,
-		settable: Object{"name": "", "stateful": true},
+		settable: Object{"name": "", "stateful": !c.profile.StatelessGroups},
 		derived:  []string{"shared"},
 		create: func(_ *request, o Object) {
 			checkName(o)
@@ -26,11 +26,14 @@ func (c *Cloud) groupKind() neutronKind {
 			defer c.groups.remove(o.ID()) // Its rules need to find it before it is stored for good.
 			c.addBirthRules(o, Object{"direction": "egress"})
 		},
-		update: func(_ *request, _, changes Object) { checkName(changes) },
-		remove: func(r *request, o Object) {
-			if slices.ContainsFunc(c.ports.rows, func(port Object) bool { return slices.Contains(port.Strs("security_groups"), o.ID()) }) {
-				panic(refuse(409, "Security Group %s in use.", o.ID()).as("SecurityGroupInUse"))
+		update: func(_ *request, o, changes Object) {
+			checkName(changes)
+			if changes.has("stateful") && changes["stateful"] != o["stateful"] {
+				c.checkGroupUnused(o)
 			}
+		},
+		remove: func(r *request, o Object) {
+			c.checkGroupUnused(o)
 			if o.Str("name") == "default" && !r.admin {
 				panic(refuse(409, "Insufficient rights for removing default security group.").as("SecurityGroupCannotRemoveDefault"))
 			}
@@ -39,6 +42,24 @@ func (c *Cloud) groupKind() neutronKind {
 			}
 			c.groups.remove(o.ID())
 		},
+	}
+}
+
+func (c *Cloud) checkGroupUnused(group Object) {
+	if slices.ContainsFunc(c.ports.rows, func(port Object) bool { return slices.Contains(port.Strs("security_groups"), group.ID()) }) {
+		panic(refuse(409, "Security Group %s in use.", group.ID()).as("SecurityGroupInUse"))
+	}
+}
+
+// checkGroupsAgree checks that a port's groups exist, and are all stateful or all stateless.
+func (c *Cloud) checkGroupsAgree(r *request, groups []string) {
+	kinds := map[bool]bool{}
+	for _, id := range groups {
+		kinds[c.groupKind().find(r, id).Bool("stateful")] = true
+	}
+	if len(kinds) > 1 {
+		panic(refuse(409, "Error Cannot apply both stateful and stateless security groups on the same port at the same time "+
+			"while attempting the operation.").as("SecurityGroupConflict"))
 	}
 }
 
@@ -73,9 +94,7 @@ func (c *Cloud) ruleKind() neutronKind {
 			"remote_ip_prefix": nil, "remote_group_id": nil, "remote_address_group_id": nil,
 		},
 		create: c.createRule,
-		update: func(*request, Object, Object) {
-			panic(refuse(500, "Request Failed: internal server error while processing your request."))
-		},
+		update: func(*request, Object, Object) { panic(internalError) },
 		remove: c.removeRule,
 	}
 }

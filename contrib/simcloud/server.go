@@ -22,25 +22,35 @@ func (c *Cloud) findServer(r *request) Object {
 	return server
 }
 
-// findServerTo finds a server that is unlocked and, if states are given, in one of them.
+// findServerTo finds a server that is unlocked and, if states are given, idle in one of them.
 func (c *Cloud) findServerTo(r *request, action string, states ...string) Object {
 	server := c.findServer(r)
-	switch {
-	case server.Bool("locked") && !r.admin:
+	if server.Bool("locked") && !r.admin {
 		panic(refuse(409, "Instance %s is locked", server.ID()))
-	case len(states) == 0:
-	case !slices.Contains(states, server.Str(vmState)):
-		panic(refuse(409, "Cannot '%s' instance %s while it is in vm_state %s", action, server.ID(), server[vmState]))
-	case server[taskState] != nil:
+	}
+	if len(states) == 0 {
+		return server
+	}
+	checkState(server, action, states...)
+	if server[taskState] != nil {
 		panic(refuse(409, "Cannot '%s' instance %s while it is in task_state %s", action, server.ID(), server[taskState]))
 	}
 	return server
 }
 
-func (r *request) showServer(server Object, fields ...string) Object {
+func checkState(server Object, action string, states ...string) {
+	if !slices.Contains(states, server.Str(vmState)) {
+		panic(refuse(409, "Cannot '%s' instance %s while it is in vm_state %s", action, server.ID(), server[vmState]))
+	}
+}
+
+func (c *Cloud) showServer(r *request, server Object, fields ...string) Object {
 	shown := server.public(fields...)
 	if shown.has("flavor") && r.microversion() < 47 {
 		shown["flavor"] = Object{"id": server["_flavor"]}
+	}
+	if len(fields) == 0 {
+		shown["addresses"] = c.addressesOf(server)
 	}
 	return shown
 }
@@ -61,12 +71,12 @@ func (c *Cloud) listServers(fields ...string) handler {
 		newestFirst := slices.Clone(c.servers.rows)
 		slices.Reverse(newestFirst)
 		page, next := r.page(filter(r.afterMarker(newestFirst), func(server Object) bool {
-			return server.Str("tenant_id") == r.project.ID && name.MatchString(server.Str("name")) &&
+			return server.Str("tenant_id") == r.project.ID && !isSoftDeleted(server) && name.MatchString(server.Str("name")) &&
 				(len(statuses) == 0 || matches(server, map[string][]string{"status": statuses})) &&
 				!slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(server.Strs("tags"), tag) })
 		}))
 		for i, server := range page {
-			page[i] = r.showServer(server, fields...)
+			page[i] = c.showServer(r, server, fields...)
 		}
 		return 200, r.listing("servers", page, next)
 	}
@@ -80,7 +90,7 @@ func (c *Cloud) updateServer(r *request) (int, any) {
 	}
 	server := c.findServer(r)
 	c.change(server, changes)
-	return 200, Object{"server": r.showServer(server)}
+	return 200, Object{"server": c.showServer(r, server)}
 }
 
 func (c *Cloud) change(server, changes Object) {
@@ -102,7 +112,8 @@ func checkMetadata(metadata Object) {
 func (c *Cloud) setMetadata(r *request) (int, any) {
 	given := r.wrapped("metadata")
 	checkMetadata(given)
-	server := c.findServerTo(r, "update metadata", "active", "stopped")
+	server := c.findServerTo(r, "update metadata")
+	checkState(server, "update metadata", "active", "paused", "suspended", "stopped")
 	if r.Method == http.MethodPut {
 		clear(server.Obj("metadata"))
 	}
@@ -110,31 +121,8 @@ func (c *Cloud) setMetadata(r *request) (int, any) {
 	return 200, Object{"metadata": server["metadata"]}
 }
 
-func (c *Cloud) actOnServer(r *request) (int, any) {
-	settle := func(server Object, status, state string) {
-		c.change(server, Object{"status": status, vmState: state})
-		delete(server, "fault")
-	}
-	switch {
-	case r.body.has("lock"), r.body.has("unlock"):
-		c.findServer(r)["locked"] = r.body.has("lock")
-	case r.body.has("os-stop"):
-		settle(c.findServerTo(r, "stop", "active", "error"), "SHUTOFF", "stopped")
-	case r.body.has("os-start"):
-		settle(c.findServerTo(r, "start", "stopped"), "ACTIVE", "active")
-	case r.body.has("os-resetState") && !r.admin:
-		panic(refuse(403, "Policy doesn't allow os_compute_api:os-admin-actions:reset_state to be performed."))
-	case r.body.has("os-resetState"):
-		state := r.body.Obj("os-resetState").Str("state")
-		settle(c.findServer(r), strings.ToUpper(state), state)
-	default:
-		panic(refuse(400, "There is no such action: %s", unknownKey(r.body)))
-	}
-	return 202, nil
-}
-
 func (c *Cloud) attachInterface(r *request) (int, any) {
-	server := c.findServerTo(r, "attach_interface", "active", "stopped")
+	server := c.findServerTo(r, "attach_interface", "active", "paused", "stopped")
 	port := c.freePort(r, r.wrapped("interfaceAttachment").Str("port_id"), 404)
 	c.bind(server, port)
 	return 200, Object{"interfaceAttachment": Object{
@@ -157,12 +145,31 @@ func (c *Cloud) freePort(r *request, id string, statusIfAbsent int) Object {
 func (c *Cloud) bind(server, port Object) {
 	maps.Copy(port, Object{"device_id": server.ID(), "device_owner": "compute:" + server.Str(zoneKey), "status": "ACTIVE"})
 	c.touch(port)
-	addresses, network := server.Obj("addresses"), c.networks.byID[port.Str("network_id")].Str("name")
-	for _, ip := range port.Objs("fixed_ips") {
-		addresses[network] = append(addresses.Objs(network), Object{
-			"addr": ip["ip_address"], "version": ipVersion(address(ip.Str("ip_address"))), "OS-EXT-IPS:type": "fixed",
-		})
+	server["_ports"] = append(without(server.Strs("_ports"), port.ID()), port.ID())
+}
+
+// addressesOf returns what Nova knows of the addresses on a server's ports, by the name of the network.
+func (c *Cloud) addressesOf(server Object) Object {
+	addresses := Object{}
+	for _, id := range server.Strs("_ports") {
+		port := c.ports.byID[id]
+		if port.Str("device_id") != server.ID() {
+			continue
+		}
+		network := c.networks.byID[port.Str("network_id")].Str("name")
+		add := func(kind, text string) {
+			addresses[network] = append(addresses.Objs(network), Object{
+				"addr": text, "version": ipVersion(address(text)), "OS-EXT-IPS:type": kind, "OS-EXT-IPS-MAC:mac_addr": port["mac_address"],
+			})
+		}
+		for _, ip := range port.Objs("fixed_ips") {
+			add("fixed", ip.Str("ip_address"))
+		}
+		for _, ip := range c.floatingIPs.where("port_id", id) {
+			add("floating", ip.Str("floating_ip_address"))
+		}
 	}
+	return addresses
 }
 
 // unbind frees the ports, and deletes those that Nova made itself.
@@ -181,29 +188,4 @@ func (c *Cloud) setFault(server Object, message string) {
 		"status": "ERROR", vmState: "error", taskState: nil,
 		"fault": Object{"code": 500, "created": c.now().Format(zonedTime), "message": message},
 	})
-}
-
-func (c *Cloud) deleteServer(r *request) (int, any) {
-	server := c.findServerTo(r, "delete")
-	if server[taskState] == "deleting" {
-		return 204, nil
-	}
-	c.change(server, Object{taskState: "deleting"})
-	c.after(1, func() {
-		c.unbind(c.ports.where("device_id", server.ID()))
-		for _, volume := range c.volumes.where("_server", server.ID()) {
-			if c.profile.StaleAttachments && volume["status"] == "in-use" {
-				continue
-			}
-			if detach(volume); volume.Bool("_deleteOnTermination") {
-				c.removeVolume(volume)
-			}
-		}
-		if group := c.serverGroups.byID[server.Str("_group")]; group != nil {
-			group["members"] = without(group.Strs("members"), server.ID())
-		}
-		c.servers.remove(server.ID())
-		c.charge(server, -1)
-	})
-	return 204, nil
 }

@@ -31,6 +31,9 @@ var (
 	Keypairs       = Kind{"keypairs", "/compute/v2.1/os-keypairs", "keypair", "keypairs"}
 	Images         = Kind{"images", "/image/v2/images", "", "images"}
 	Volumes        = Kind{"volumes", "/volume/v3/{project}/volumes", "volume", "volumes"}
+	Snapshots      = Kind{"snapshots", "/volume/v3/{project}/snapshots", "snapshot", "snapshots"}
+	Backups        = Kind{"backups", "/volume/v3/{project}/backups", "backup", "backups"}
+	Attachments    = Kind{"attachments", "/volume/v3/{project}/attachments", "attachment", "attachments"}
 	LoadBalancers  = Kind{"load_balancers", "/load-balancer/v2.0/lbaas/loadbalancers", "loadbalancer", "loadbalancers"}
 	Listeners      = Kind{"listeners", "/load-balancer/v2.0/lbaas/listeners", "listener", "listeners"}
 	Pools          = Kind{"pools", "/load-balancer/v2.0/lbaas/pools", "pool", "pools"}
@@ -99,6 +102,9 @@ func (c *Client) Do(method, path string, body Object, headers ...string) Reply {
 	}
 	request := httptest.NewRequest(method, "http://127.0.0.1"+strings.ReplaceAll(path, "{project}", c.ProjectID), strings.NewReader(text))
 	headers = append([]string{"X-Auth-Token", c.token, "Content-Type", "application/json", "X-OpenStack-Nova-API-Version", "2.52"}, headers...)
+	if strings.HasPrefix(path, Attachments.Path) {
+		request.Header.Set("OpenStack-API-Version", "volume 3.27")
+	}
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
@@ -125,7 +131,7 @@ func (c *Client) List(kind Kind, where ...string) []Object {
 	c.t.Helper()
 	const pageSize = 100
 	path, query := kind.Path, url.Values{}
-	if kind == Servers || kind == Volumes {
+	if kind == Servers || kind.in(simcloud.Volume) {
 		path += "/detail"
 	}
 	if kind.in(simcloud.Network) {
@@ -197,22 +203,20 @@ func (c *Client) Update(kind Kind, id string, changes Object) Object {
 }
 
 // Delete removes a resource, a load balancer with its parts, and waits until it is gone.
+// A server that is only SOFT_DELETED counts as gone.
 func (c *Client) Delete(kind Kind, id string) {
 	c.t.Helper()
 	c.Must(http.MethodDelete, kind.deletion(id), nil)
-	c.Until(kind.Name+" "+id+" to go", func() bool { return c.Get(kind, id) == nil })
+	c.Until(kind.Name+" "+id+" to go", func() bool {
+		left := c.Get(kind, id)
+		return left == nil || left.Str("status") == "SOFT_DELETED"
+	})
 	c.awaitLoadBalancers(kind)
-}
-
-// Act asks for one of a server's actions that take no argument: lock, unlock, os-stop or os-start.
-func (c *Client) Act(server, action string) {
-	c.t.Helper()
-	c.Must(http.MethodPost, Servers.Path+"/"+server+"/action", Object{action: nil})
 }
 
 func (c *Client) settle(kind Kind, o Object) Object {
 	c.t.Helper()
-	if kind != Servers && kind != Volumes && !kind.in(simcloud.LoadBalancer) {
+	if !slices.Contains([]Kind{Servers, Volumes, Snapshots, Backups}, kind) && !kind.in(simcloud.LoadBalancer) {
 		return o
 	}
 	id := o.ID()
@@ -243,7 +247,7 @@ func (c *Client) Settle() {
 func busy(o Object) bool {
 	status := cmp.Or(o.Str("provisioning_status"), o.Str("status"))
 	return strings.HasPrefix(status, "PENDING_") || o["OS-EXT-STS:task_state"] != nil ||
-		slices.Contains([]string{"BUILD", "creating", "downloading", "deleting", "detaching"}, status)
+		slices.Contains([]string{"BUILD", "creating", "downloading", "deleting", "detaching", "backing-up", "restoring", "restoring-backup"}, status)
 }
 
 // patience is far more than anything takes on a busy lab. It only keeps a hung test from hanging the suite.

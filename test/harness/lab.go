@@ -102,12 +102,6 @@ func logIn(t T, name, password string) *Client {
 	return c
 }
 
-var attachmentsAPI = []string{"OpenStack-API-Version", "volume 3.27"}
-
-func attachmentPath(attachment Object) string {
-	return "/volume/v3/{project}/attachments/" + attachment.Str("attachment_id")
-}
-
 // purge empties the project, so that the lab does not fill up. It leaves what the cloud will not delete.
 func (c *Client) purge() {
 	for _, server := range c.List(Servers) {
@@ -126,11 +120,12 @@ func (c *Client) purge() {
 		}
 		return left == 0
 	})
-	for _, kind := range []Kind{Volumes, FloatingIPs, Routers, Ports, Networks, SecurityGroups, ServerGroups, Keypairs} {
+	for _, snapshot := range c.List(Snapshots) {
+		c.Do(http.MethodDelete, Snapshots.deletion(snapshot.ID()), nil)
+		c.settle(Snapshots, snapshot)
+	}
+	for _, kind := range []Kind{Backups, Attachments, Volumes, FloatingIPs, Routers, Ports, Networks, SecurityGroups, ServerGroups, Keypairs} {
 		for _, o := range c.List(kind) {
-			for _, attachment := range o.Objs("attachments") {
-				c.Do(http.MethodDelete, attachmentPath(attachment), nil, attachmentsAPI...)
-			}
 			if kind == Routers {
 				c.Do(http.MethodPut, kind.Path+"/"+o.ID(), Object{"router": Object{"routes": []Object{}}})
 				for _, port := range c.List(Ports, "device_id", o.ID()) {

@@ -142,14 +142,14 @@ func TestNovaAndCinderRefuse(t *testing.T) {
 	e.SetQuota("instances", 1)
 	wantRefusals(t, e, []refusal{{"server over quota", "POST", Servers.Path, server(), 403, "forbidden"}})
 
-	attachment := attachmentPath(e.Get(Volumes, volume.ID()).Objs("attachments")[0])
-	if reply := e.Do(http.MethodDelete, attachment, nil, attachmentsAPI...); reply.Status != http.StatusConflict {
+	attachment := Attachments.deletion(e.One(Attachments, "volume_id", volume.ID()).ID())
+	if reply := e.Do(http.MethodDelete, attachment, nil); reply.Status != http.StatusConflict {
 		t.Errorf("detaching a running server's volume gave %d %s, want 409", reply.Status, reply.Text)
 	}
 	e.Act(running.ID(), "unlock")
 	e.Delete(Servers, running.ID())
 	// The lab's Nova has no service token, so it cannot detach the volume, let alone delete it.
-	e.Must(http.MethodDelete, attachment, nil, attachmentsAPI...)
+	e.Must(http.MethodDelete, attachment, nil)
 	e.Delete(Volumes, volume.ID())
 	e.WantCensus(Census{"networks": 1, "subnets": 1, "ports": 2})
 }

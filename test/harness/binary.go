@@ -32,7 +32,8 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// Binary returns the path of berth: BERTH_TEST_BINARY, or else one that is built on first use.
+// Binary returns the path of berth: BERTH_TEST_BINARY, or else one that is built on first use, with -race if
+// the tests were.
 func Binary(t T) string {
 	t.Helper()
 	path, err := build()
@@ -54,7 +55,8 @@ var build = sync.OnceValues(func() (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(buildDir, "berth")
-	command := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/berth")
+	race := fmt.Sprint("-race=", underRaceDetector())
+	command := exec.Command("go", "build", "-buildvcs=false", race, "-o", path, "./cmd/berth")
 	command.Dir = Root()
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building berth: %w\n%s", err, output)

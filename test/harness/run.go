@@ -97,11 +97,14 @@ func (t *transcript) String() string {
 	return t.text.String()
 }
 
-// StartProgram starts any program in Home, with Vars as its environment.
+// StartProgram starts any program in Home, with Vars as its environment, and GORACE under -race.
 func (e *Env) StartProgram(stdin, program string, args ...string) *Process {
 	e.t.Helper()
 	p := &Process{env: e, command: exec.Command(program, args...), input: stdin, firstRequest: len(e.Gate.Log()), exited: make(chan struct{})}
 	p.command.Dir, p.command.Env, p.command.WaitDelay = e.Home, e.Environ(), 10*time.Second
+	if underRaceDetector() {
+		p.command.Env = append(p.command.Env, e.watchForRaces())
+	}
 	p.command.Stdin, p.command.Stdout, p.command.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
 	e.mu.Lock()
 	defer e.mu.Unlock()

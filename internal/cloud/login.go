@@ -45,7 +45,7 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 	c.identity = keystone.String()
 	c.cloudName = cmp.Or(s.cloud, keystone.Hostname())
 	c.provider.UserAgent.Prepend("berth")
-	c.provider.HTTPClient = http.Client{Transport: logged{transport, debug}, Timeout: requestDeadline}
+	c.provider.HTTPClient = http.Client{Transport: logged{transport, debug}, CheckRedirect: checkRedirect, Timeout: requestDeadline}
 	if err := c.login(ctx, &options, blame); err != nil {
 		return nil, err
 	}

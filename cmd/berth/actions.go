@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
-	"berth/internal/plan"
 	"berth/internal/report"
 	"berth/internal/run"
 	"berth/internal/spec"
@@ -23,52 +21,82 @@ type invocation struct {
 	run.Options
 	overrides spec.Document
 	nameOnly  bool
-	question  string // with %s for the cluster's name; empty if the command writes nothing
+	question  string // with %s for the cluster and its scope; empty if the command writes nothing
 	warned    map[string]bool
 }
 
 func (i *invocation) load() (*spec.Cluster, error) {
-	if i.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q; name the input with -f", i.Args().First())
+	document := spec.Document{}
+	name := strings.TrimSpace(i.String("cluster-name"))
+	nameIsEnough := i.nameOnly || i.overrides["state"] != nil
+	if i.InputPath == "" && (!nameIsEnough || name == "") {
+		return nil, errors.New("name the input with -f FILE; see --help")
 	}
-	document, name := spec.Document{}, i.String("cluster-name")
-	if path := i.String("file"); path != "" {
+	if i.InputPath != "" {
 		var err error
-		if document, err = spec.ParseFile(path); err != nil {
+		document, err = interruptibly(i.Context.Context, func() (spec.Document, error) { return spec.ParseFile(i.InputPath) })
+		if err != nil {
 			return nil, err
 		}
-	} else if !i.nameOnly && i.overrides["state"] == nil || name == "" {
-		return nil, errors.New("name the input with -f FILE; see --help")
 	}
 	overrides := spec.Document{
 		"cluster_name":  name,
 		"remove_hosts":  strings.Join(i.StringSlice("remove-host"), ","),
 		"replace_hosts": strings.Join(i.StringSlice("replace-host"), ","),
 	}
-	if i.Bool("delete-service-loadbalancers") {
-		overrides["delete_service_loadbalancers"] = true
+	if i.IsSet("delete-service-loadbalancers") {
+		overrides["delete_service_loadbalancers"] = i.Bool("delete-service-loadbalancers")
 	}
-	return spec.Load(document, i.nameOnly, overrides, i.overrides)
+	want, err := spec.Load(document, i.nameOnly, overrides, i.overrides)
+	if err != nil {
+		return nil, err
+	}
+	return want, i.refuseContradictions(document, want)
+}
+
+// refuseContradictions finds what the command would have to ignore, in its flags or in its input.
+func (i *invocation) refuseContradictions(document spec.Document, want *spec.Cluster) error {
+	checkMode, err := document.Flag("_ansible_check_mode")
+	writes := !i.DryRun
+	targetIsTyped := isTyped(i.Context, "file") || isTyped(i.Context, "cluster-name")
+	switch {
+	case err != nil:
+		return err
+	case writes && checkMode:
+		return errors.New("the input has _ansible_check_mode: true; use berth plan")
+	case writes && want.Absent && i.overrides["state"] == nil:
+		return errors.New("the input has state: absent; use berth destroy")
+	case want.InventoryOnly && (i.Adopt || i.IsSet("replace-host")):
+		return errors.New("the input has inventory_only: true, so nothing would be changed; remove it")
+	case want.Absent && (i.IsSet("remove-host") || i.IsSet("replace-host")):
+		return errors.New("a destroy deletes every host, so it takes neither --remove-host nor --replace-host")
+	case !want.Absent && i.IsSet("delete-service-loadbalancers"):
+		return errors.New("--delete-service-loadbalancers is for a destroy; add --destroy")
+	case writes && !targetIsTyped && stdinHoldsJSON(i.Context.Context):
+		return fmt.Errorf("stdin holds JSON, which berth %s does not read, and the environment names the cluster %s; "+
+			"name the input with -f, or leave the command out", i.Command.Name, want.Name)
+	}
+	return nil
 }
 
 // execute runs, and prints the warnings unless they go into JSON.
 func (i *invocation) execute() (*run.Outcome, error) {
+	i.InputPath = i.String("file")
 	want, err := i.load()
 	if err != nil {
 		return &run.Outcome{}, err
 	}
-	if want.Absent && i.overrides["state"] == nil && i.question != "" {
-		return &run.Outcome{}, errors.New("the input has state: absent; use berth destroy")
-	}
-	i.Progress, i.warned = progress(), map[string]bool{}
-	i.Debug = slices.ContainsFunc(i.Lineage(), func(c *cli.Context) bool { return c.Bool("debug") }) // before or after the command
+	i.Progress = progress()
+	i.warned = map[string]bool{}
+	i.Debug = i.Bool("debug")
 	if i.question != "" && !i.Bool("yes") {
-		i.Confirm = func(ctx context.Context, p *plan.Plan) error {
-			fmt.Fprint(os.Stderr, report.Proposal(p.Changes(), coloured(os.Stderr)))
-			i.warn(append(want.Warnings, p.Warnings...))
-			return ask(ctx, fmt.Sprintf(i.question, want.Name))
+		i.Confirm = func(ctx context.Context, soFar *run.Outcome) error {
+			fmt.Fprint(stderr, report.Proposal(soFar, coloured(os.Stderr)))
+			i.warn(soFar.Warnings)
+			return ask(ctx, fmt.Sprintf(i.question, want.Name+" in "+soFar.Scope.String()))
 		}
 	}
+	limitOutput(want.Timeout)
 	outcome, err := run.Run(i.Context.Context, want, i.Options)
 	if !i.Bool("json") {
 		i.warn(outcome.Warnings)
@@ -79,7 +107,7 @@ func (i *invocation) execute() (*run.Outcome, error) {
 func (i *invocation) warn(warnings []string) {
 	for _, warning := range warnings {
 		if !i.warned[warning] {
-			fmt.Fprint(os.Stderr, report.Warning(warning, coloured(os.Stderr)))
+			fmt.Fprint(stderr, report.Warning(warning, coloured(os.Stderr)))
 		}
 		i.warned[warning] = true
 	}
@@ -92,12 +120,12 @@ func (i *invocation) finish(outcome *run.Outcome, err error, text func(report.Re
 	case i.Bool("json"):
 		return printJSON(result, err)
 	case err != nil && i.question == "":
-		return err
+		return errors.New(strings.TrimSpace(report.Problems(err) + "\n" + report.Heading(outcome)))
 	case err != nil:
 		return errors.New(result.Message)
 	}
-	_, err = fmt.Print(text(result))
-	return err
+	fmt.Fprint(stdout, text(result))
+	return nil
 }
 
 // change runs a command that writes, and ends with the cluster's table.
@@ -131,7 +159,7 @@ func showPlan(c *cli.Context) error {
 		i.overrides = spec.Document{"state": "absent"}
 	}
 	outcome, err := i.execute()
-	err = i.finish(outcome, err, func(report.Result) string { return report.Proposal(outcome.Planned, coloured(os.Stdout)) })
+	err = i.finish(outcome, err, func(report.Result) string { return report.Proposal(outcome, coloured(os.Stdout)) })
 	if err == nil && c.Bool("detailed-exitcode") && len(outcome.Planned)+len(outcome.Drift) > 0 {
 		return exitCode(2)
 	}
@@ -143,6 +171,8 @@ func showStatus(c *cli.Context) error {
 	i := &invocation{Context: c, Options: run.Options{DryRun: true}}
 	if c.String("file") == "" {
 		i.nameOnly, i.overrides = true, spec.Document{"inventory_only": true}
+	} else {
+		i.ExpectCluster = true
 	}
 	outcome, err := i.execute()
 	if outcome.Snapshot == nil {
@@ -155,13 +185,11 @@ func showStatus(c *cli.Context) error {
 			report.Status
 		}{report.NewResult(outcome, true, err), status}, err)
 	}
-	fmt.Print(status)
-	return i.finish(outcome, err, func(result report.Result) string {
-		if len(outcome.Planned) == 0 {
-			return ""
-		}
-		return "Apply would make changes: " + result.Message + " See berth plan.\n"
-	})
+	fmt.Fprint(stdout, report.Heading(outcome)+status.String())
+	if err == nil && len(outcome.Planned) > 0 {
+		fmt.Fprintf(stdout, "Apply would make changes: %s See berth plan.\n", report.Summary(outcome.Planned, true))
+	}
+	return err
 }
 
 func printInventory(c *cli.Context) error {
@@ -170,31 +198,32 @@ func printInventory(c *cli.Context) error {
 	if err != nil || c.Bool("json") {
 		return i.finish(outcome, err, nil)
 	}
-	format := outcome.Cluster.Inventory.YAML
-	if c.Bool("list") {
-		format = outcome.Cluster.Inventory.Dynamic
+	var text []byte
+	switch inventory := outcome.Cluster.Inventory; {
+	case c.Bool("list"):
+		text, err = inventory.Dynamic()
+	case c.IsSet("host"):
+		text, err = inventory.HostVariables(c.String("host"))
+	default:
+		text, err = inventory.YAML(*outcome.Scope)
 	}
-	text, err := format()
-	if err == nil {
-		_, err = fmt.Println(strings.TrimSpace(string(text)))
-	}
-	return err
+	return i.finish(outcome, err, func(report.Result) string { return strings.TrimSpace(string(text)) + "\n" })
 }
 
 func convert(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return errors.New("name one file, as in: berth convert cluster.tfvars")
 	}
-	source, err := spec.ReadFile(c.Args().First())
+	source, err := interruptibly(c.Context, func() ([]byte, error) { return spec.ReadFile(c.Args().First()) })
 	if err != nil {
 		return err
 	}
 	groupVars, warnings, err := tfvars.Convert(c.Args().First(), source)
 	for _, warning := range warnings {
-		fmt.Fprint(os.Stderr, report.Warning(warning, coloured(os.Stderr)))
+		fmt.Fprint(stderr, report.Warning(warning, coloured(os.Stderr)))
 	}
 	if err == nil {
-		_, err = os.Stdout.Write(groupVars)
+		_, err = stdout.Write(groupVars)
 	}
 	return err
 }

@@ -12,13 +12,11 @@ func inputFlags() []cli.Flag {
 	}
 }
 
-func hidden(flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		if text, ok := flag.(*cli.StringFlag); ok {
-			text.Hidden = true
-		}
+func inventoryScriptFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "list", Usage: "print the inventory as a dynamic one"},
+		&cli.StringFlag{Name: "host", Usage: "print the variables of the host `NAME`, as a dynamic inventory does"},
 	}
-	return flags
 }
 
 func commands() []*cli.Command {
@@ -51,7 +49,7 @@ func commands() []*cli.Command {
 		Description: "Drift needs the input; the rest needs only the cluster's name.\n\nExample:\n   berth status -f cluster.yml",
 	}, {
 		Name: "inventory", Usage: "print kubespray's inventory, from the cloud alone", Action: printInventory,
-		Flags:       flags(&cli.BoolFlag{Name: "list", Usage: "print it as a dynamic inventory"}),
+		Flags:       flags(inventoryScriptFlags()...),
 		Description: "Example:\n   berth inventory --cluster-name prod > inventory/prod/hosts.yml",
 	}, {
 		Name: "adopt", Usage: "take over a cluster that kubespray's Terraform built", Action: adopt, Flags: flags(yes()),

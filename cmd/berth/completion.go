@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 )
@@ -23,15 +24,15 @@ complete -o default -F _berth berth
 
 func completion(c *cli.Context) (err error) {
 	script := bashCompletion
-	switch c.Args().First() {
+	switch strings.Join(c.Args().Slice(), " ") {
 	case "bash":
 	case "zsh":
 		script = "autoload -U +X bashcompinit && bashcompinit\n" + script
 	case "fish":
 		script, err = c.App.ToFishCompletion()
 	default:
-		return errors.New("name a shell: bash, zsh or fish")
+		return errors.New("name one shell: bash, zsh or fish")
 	}
-	fmt.Print(script)
+	fmt.Fprint(stdout, script)
 	return err
 }

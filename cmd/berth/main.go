@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
 	"syscall"
 
 	"berth/internal/report"
+	"berth/internal/run"
 	"berth/internal/spec"
 
 	"github.com/urfave/cli/v2"
@@ -28,13 +29,34 @@ func main() {
 		interrupt(errors.New("interrupted"))
 	}()
 
-	err := application().RunContext(ctx, os.Args)
+	status := 0
+	err := start(ctx, os.Args[1:])
 	if code, ok := errors.AsType[exitCode](err); ok {
-		os.Exit(int(code))
+		status = int(code)
 	} else if err != nil {
-		fmt.Fprint(os.Stderr, report.Error(report.Problems(err), coloured(os.Stderr)))
-		os.Exit(1)
+		fmt.Fprint(stderr, report.Error(report.Problems(err), coloured(os.Stderr)))
+		status = 1
 	}
+	if !deliverOutput(ctx) {
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func start(ctx context.Context, words []string) error {
+	app := application()
+	if slices.Equal(words, []string{"--generate-bash-completion"}) {
+		return app.RunContext(ctx, []string{app.Name, words[0]})
+	}
+	line, err := readCommandLine(app, words)
+	if err != nil && line.isOn("json") {
+		return printJSON(report.NewResult(&run.Outcome{}, false, err), err)
+	}
+	if err != nil {
+		return err
+	}
+	app.Metadata = map[string]any{commandLineKey: line}
+	return app.RunContext(ctx, append([]string{app.Name}, line.inOrder()...))
 }
 
 // An exitCode ends the program when all has been said.
@@ -54,8 +76,9 @@ Examples:
    berth apply -f cluster.yml
    berth destroy --cluster-name prod
    echo '{"cluster_name": "prod", "image": "debian-12"}' | berth`,
-		Commands: commands(), Action: withoutCommand, Suggest: true, EnableBashCompletion: true, HideHelpCommand: true,
-		Flags:          append(hidden(inputFlags()), &cli.BoolFlag{Name: "list", Usage: "act as a dynamic inventory, for the cluster in BERTH_FILE or BERTH_CLUSTER_NAME"}),
+		Commands: commands(), Action: withoutCommand, EnableBashCompletion: true, HideHelpCommand: true,
+		Flags:  append(inputFlags(), inventoryScriptFlags()...),
+		Writer: stdout, ErrWriter: stderr,
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	for _, command := range app.Commands {
@@ -66,25 +89,15 @@ Examples:
 
 // withoutCommand picks the mode by the arguments: Ansible gives a module one path, and a pipe for stdin too.
 func withoutCommand(c *cli.Context) error {
-	path := c.Args().First()
-	switch file, err := os.Open(path); { //nolint:gosec // the user's own input
-	case c.Bool("list"):
+	switch {
+	case c.Bool("list") || c.IsSet("host"):
 		return printInventory(c)
-	case c.NArg() == 0 && isTerminal(os.Stdin):
+	case c.NArg() == 1:
+		return module(c, func() ([]byte, error) { return spec.ReadFile(c.Args().First()) })
+	case isTerminal(os.Stdin) && isTyped(c, "cluster-name"):
+		return errors.New("--cluster-name needs a command, as in: berth status --cluster-name NAME")
+	case isTerminal(os.Stdin):
 		return cli.ShowAppHelp(c)
-	case c.NArg() == 0:
-		return module(c, os.Stdin)
-	case c.NArg() == 1 && err == nil:
-		return module(c, file)
-	case strings.ContainsAny(path, "./") && err != nil:
-		return err
 	}
-	return fmt.Errorf("%q is not a command; the nearest is %s (see berth --help)", path, spec.Nearest(path, names(c.App.Commands)))
-}
-
-func names(commands []*cli.Command) (all []string) {
-	for _, command := range commands {
-		all = append(all, command.Name)
-	}
-	return all
+	return module(c, func() ([]byte, error) { return spec.ReadText(os.Stdin) })
 }

@@ -3,8 +3,9 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"os"
+	"strings"
 
 	"berth/internal/report"
 	"berth/internal/run"
@@ -14,18 +15,19 @@ import (
 )
 
 // module speaks Ansible's protocol: one JSON object in, and whatever happens, one out.
-func module(c *cli.Context, source io.Reader) error {
+func module(c *cli.Context, read func() ([]byte, error)) error {
 	options := run.Options{Progress: progress(), Debug: c.Bool("debug")}
 	outcome := &run.Outcome{}
-	want, err := readArguments(c, source, &options.DryRun)
+	want, err := readArguments(c, read, &options.DryRun)
 	if err == nil {
+		limitOutput(want.Timeout)
 		outcome, err = run.Run(c.Context, want, options)
 	}
 	return printJSON(report.NewResult(outcome, options.DryRun, err), err)
 }
 
-func readArguments(c *cli.Context, source io.Reader, checkMode *bool) (*spec.Cluster, error) {
-	text, err := interruptibly(c.Context, func() ([]byte, error) { return spec.ReadText(source) })
+func readArguments(c *cli.Context, read func() ([]byte, error), checkMode *bool) (*spec.Cluster, error) {
+	text, err := interruptibly(c.Context, read)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +41,21 @@ func readArguments(c *cli.Context, source io.Reader, checkMode *bool) (*spec.Clu
 	if *checkMode, err = document.Flag("_ansible_check_mode"); err != nil {
 		return nil, err
 	}
-	return spec.Load(document, false)
+	name := strings.TrimSpace(c.String("cluster-name"))
+	if isTyped(c, "cluster-name") {
+		return spec.Load(document, false, spec.Document{"cluster_name": name})
+	}
+	// A name in the environment was not typed for this run, so it may stop the run but never aim it.
+	want, err := spec.Load(document, false)
+	if err == nil && name != "" && name != want.Name {
+		return nil, fmt.Errorf("the input is for the cluster %q, but BERTH_CLUSTER_NAME is %q; unset it", want.Name, name)
+	}
+	return want, err
 }
 
 // printJSON prints a result, which holds the failure if there was one.
 func printJSON(result any, failure error) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(stdout)
 	encoder.SetEscapeHTML(false)
 	if isTerminal(os.Stdout) {
 		encoder.SetIndent("", "  ")

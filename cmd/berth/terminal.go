@@ -21,7 +21,7 @@ func capable(file *os.File) bool { return isTerminal(file) && os.Getenv("TERM") 
 func coloured(file *os.File) bool { return capable(file) && os.Getenv("NO_COLOR") == "" }
 
 func progress() *report.Progress {
-	p := &report.Progress{Out: os.Stderr, Coloured: coloured(os.Stderr)}
+	p := &report.Progress{Out: stderr, Coloured: coloured(os.Stderr)}
 	if capable(os.Stderr) {
 		p.Width = func() int {
 			if width, _, _ := term.GetSize(int(os.Stderr.Fd())); width > 0 {
@@ -38,15 +38,21 @@ func ask(ctx context.Context, question string) error {
 	if !isTerminal(os.Stdin) {
 		return errors.New("there is no terminal to ask on; pass --yes to go ahead")
 	}
-	fmt.Fprintf(os.Stderr, "\n%s [yes/no] ", question)
+	fmt.Fprintf(stderr, "\n%s [yes/no] ", question)
+	if err := stderr.flush(ctx, forever); err != nil {
+		return fmt.Errorf("showing the plan: %w", err)
+	}
 	answer, _ := interruptibly(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	if !slices.Contains([]string{"yes", "y"}, strings.ToLower(strings.TrimSpace(answer))) {
 		return errors.New("the answer was not yes")
 	}
 	return nil
 }
 
-// interruptibly lets Ctrl-C end a read of stdin.
+// interruptibly lets Ctrl-C end a read of stdin, or of a file that may be a pipe.
 func interruptibly[T any](ctx context.Context, read func() (T, error)) (none T, err error) {
 	var value T
 	done := make(chan error, 1)

@@ -39,9 +39,15 @@ type Watcher interface {
 	Finished(*Step, error)
 }
 
+// A Result sorts steps by how far they got. Each list is in the order given.
+type Result struct {
+	Done       []*Step
+	Unfinished []*Step // failed or were interrupted, perhaps after they had changed something
+	Skipped    []*Step // never started
+}
+
 // Run starts each step as soon as it may. A failure skips only the steps that need it.
-// It returns the steps that succeeded and those that did not, both in the order given.
-func Run(ctx context.Context, steps []*Step, watcher Watcher) (done, undone []*Step, err error) {
+func Run(ctx context.Context, steps []*Step, watcher Watcher) (Result, error) {
 	type state struct {
 		ended     chan struct{}
 		succeeded bool
@@ -72,20 +78,25 @@ func Run(ctx context.Context, steps []*Step, watcher Watcher) (done, undone []*S
 	}
 	running.Wait()
 
+	var result Result
 	var failures *multierror.Error
 	stopped := context.Cause(ctx)
 	for _, step := range steps {
-		if states[step].succeeded {
-			done = append(done, step)
-			continue
+		err := states[step].err
+		switch {
+		case states[step].succeeded:
+			result.Done = append(result.Done, step)
+		case err != nil:
+			result.Unfinished = append(result.Unfinished, step)
+		default:
+			result.Skipped = append(result.Skipped, step)
 		}
-		undone = append(undone, step)
-		if err := states[step].err; err != nil && err != stopped { //nolint:errorlint // a wrapped cause says more, and is kept
+		if err != nil && err != stopped { //nolint:errorlint // a wrapped cause says more, and is kept
 			failures = multierror.Append(failures, fmt.Errorf("%s: %w", step, err))
 		}
 	}
-	if len(undone) > 0 {
+	if len(result.Done) < len(steps) {
 		failures = multierror.Append(failures, stopped)
 	}
-	return done, undone, failures.ErrorOrNil()
+	return result, failures.ErrorOrNil()
 }

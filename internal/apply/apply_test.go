@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"sync"
@@ -35,8 +36,8 @@ func (j *journal) note(e event) {
 func TestAFailureSkipsExactlyTheStepsThatNeedIt(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var steps, wantDone []*Step
-		wantFailures := 0
+		var steps []*Step
+		var want Result
 		for i := range 12 {
 			fails := random.IntN(6) == 0
 			step := &Step{Subject: strconv.Itoa(i), Needs: []*Step{nil}, Do: func(context.Context) error {
@@ -46,23 +47,27 @@ func TestAFailureSkipsExactlyTheStepsThatNeedIt(t *testing.T) {
 			for _, earlier := range steps {
 				switch random.IntN(6) {
 				case 0:
-					step.Needs, runs = append(step.Needs, earlier), runs && slices.Contains(wantDone, earlier)
+					step.Needs, runs = append(step.Needs, earlier), runs && slices.Contains(want.Done, earlier)
 				case 1:
 					step.After = append(step.After, earlier)
 				}
 			}
-			if steps = append(steps, step); runs && fails {
-				wantFailures++
-			} else if runs {
-				wantDone = append(wantDone, step)
+			steps = append(steps, step)
+			switch {
+			case !runs:
+				want.Skipped = append(want.Skipped, step)
+			case fails:
+				want.Unfinished = append(want.Unfinished, step)
+			default:
+				want.Done = append(want.Done, step)
 			}
 		}
 
 		j := &journal{}
-		done, undone, err := Run(t.Context(), steps, j)
+		have, err := Run(t.Context(), steps, j)
 		failures, _ := errors.AsType[*multierror.Error](err)
-		if !slices.Equal(done, wantDone) || len(done)+len(undone) != len(steps) || len(failures.WrappedErrors()) != wantFailures {
-			t.Fatalf("seed %d: did %v with %v, want %v and %d failures", seed, done, err, wantDone, wantFailures)
+		if !reflect.DeepEqual(have, want) || len(failures.WrappedErrors()) != len(want.Unfinished) {
+			t.Fatalf("seed %d: have %v with %v, want %v", seed, have, err, want)
 		}
 		for at, e := range j.events {
 			for _, earlier := range slices.Concat(e.step.Needs, e.step.After) {
@@ -82,9 +87,10 @@ func TestAnInterruptIsReportedOnceAndStartsNothingMore(t *testing.T) {
 		return context.Cause(ctx)
 	}}
 	second := &Step{After: []*Step{first}, Do: func(context.Context) error { return errors.New("it ran") }}
-	done, _, err := Run(ctx, []*Step{first, second}, &journal{})
+	have, err := Run(ctx, []*Step{first, second}, &journal{})
 	failures, _ := errors.AsType[*multierror.Error](err)
-	if len(done) > 0 || !slices.Equal(failures.WrappedErrors(), []error{interrupted}) {
-		t.Errorf("did %v, with %v", done, err)
+	want := Result{Unfinished: []*Step{first}, Skipped: []*Step{second}}
+	if !reflect.DeepEqual(have, want) || !slices.Equal(failures.WrappedErrors(), []error{interrupted}) {
+		t.Errorf("have %v, with %v", have, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"berth/internal/cloud"
 	"berth/internal/slice"
 
 	"go.yaml.in/yaml/v3"
@@ -76,8 +77,8 @@ func (inv *Inventory) Dynamic() ([]byte, error) {
 }
 
 // YAML gives the text of hosts.yml.
-func (inv *Inventory) YAML() ([]byte, error) {
-	text := bytes.NewBufferString(header(inv.cluster) + "# Every run replaces this file. Keep your own variables in group_vars and host_vars.\n")
+func (inv *Inventory) YAML(scope cloud.Scope) ([]byte, error) {
+	text := bytes.NewBufferString(header(inv.cluster, scope))
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
 	err := encoder.Encode(node(inv.tree()))

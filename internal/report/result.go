@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"berth/internal/apply"
+	"berth/internal/cloud"
 	"berth/internal/inventory"
 	"berth/internal/plan"
 	"berth/internal/run"
@@ -21,6 +22,7 @@ type Result struct {
 	Failed   bool              `json:"failed"`
 	Message  string            `json:"msg"`
 	Warnings []string          `json:"warnings"`
+	Scope    *cloud.Scope      `json:"scope,omitempty"`
 	Diff     map[string]string `json:"diff,omitempty"`
 	Drift    []plan.Drift      `json:"drift,omitempty"`
 	*inventory.Cluster
@@ -33,15 +35,33 @@ func NewResult(o *run.Outcome, dryRun bool, err error) Result {
 		changes = o.Planned
 	}
 	r := Result{
-		Changed: len(changes) > 0 || o.Attempted, Failed: err != nil, Message: summary(changes, dryRun),
-		Warnings: append([]string{}, o.Warnings...), Drift: o.Drift, Cluster: o.Cluster,
+		Changed:  len(changes) > 0 || o.Attempted,
+		Failed:   err != nil,
+		Warnings: append([]string{}, o.Warnings...),
+		Scope:    o.Scope,
+		Drift:    o.Drift,
+		Cluster:  o.Cluster,
 	}
+	r.Message = Summary(changes, dryRun) + " " + Heading(o)
 	if err != nil { // Ansible shows no diff after a failure, so the message must say how far it got
-		r.Message = Problems(err) + progressSoFar(o)
-	} else if len(changes) > 0 {
-		r.Diff = map[string]string{"prepared": Plan(changes, false)}
+		r.Message = Problems(err) + progressSoFar(o) + "\n" + Heading(o)
+	}
+	r.Message = strings.TrimSpace(r.Message)
+	if err == nil && len(changes) > 0 {
+		r.Diff = map[string]string{"prepared": Heading(o) + Plan(changes, false)}
 	}
 	return r
+}
+
+// Heading is a line that says what a run acts on. It is empty if the run did not get as far as logging in.
+func Heading(o *run.Outcome) string {
+	switch {
+	case o.Scope == nil:
+		return ""
+	case o.Missing != "":
+		return strings.ToUpper(o.Missing[:1]) + o.Missing[1:] + ".\n"
+	}
+	return fmt.Sprintf("Cluster %s in %s.\n", o.Name, o.Scope)
 }
 
 // Problems lists everything in an error, each on a line.
@@ -79,10 +99,15 @@ func progressSoFar(o *run.Outcome) string {
 		}
 		return text + "."
 	}
-	return list("Done", o.Done) + list("Not done", o.Undone) + "\nRun again to continue."
+	text := list("Done", o.Done)
+	if len(o.Unfinished) > 0 {
+		text += list("Begun, and perhaps partly done", o.Unfinished)
+	}
+	return text + list("Not done", o.Undone) + "\nRun again to continue."
 }
 
-func summary(changes []*apply.Step, planned bool) string {
+// Summary counts the changes.
+func Summary(changes []*apply.Step, planned bool) string {
 	if len(changes) == 0 {
 		return "No changes."
 	}
@@ -128,9 +153,9 @@ func Plan(changes []*apply.Step, coloured bool) string {
 	return text.String()
 }
 
-// Proposal is a plan with its totals.
-func Proposal(changes []*apply.Step, coloured bool) string {
-	return Plan(changes, coloured) + summary(changes, true) + "\n"
+// Proposal is a run's plan, with what it acts on and its totals.
+func Proposal(o *run.Outcome, coloured bool) string {
+	return Heading(o) + Plan(o.Planned, coloured) + Summary(o.Planned, true) + "\n"
 }
 
 // Warning is a line for a terminal.

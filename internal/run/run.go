@@ -18,11 +18,13 @@ import (
 
 // Options say how to run.
 type Options struct {
-	DryRun   bool
-	Adopt    bool
-	Confirm  func(context.Context, *plan.Plan) error // asked before the first write, if not nil
-	Progress Progress
-	Debug    bool
+	DryRun        bool
+	Adopt         bool
+	ExpectCluster bool                                  // say so if it does not exist, though the input could build it
+	InputPath     string                                // the file or folder that the input was read from, if any
+	Confirm       func(context.Context, *Outcome) error // asked about Planned before the first write, if not nil
+	Progress      Progress
+	Debug         bool
 }
 
 // Progress hears of the run while it goes on.
@@ -34,72 +36,102 @@ type Progress interface {
 
 // An Outcome is what a run did, and how it left the cloud. All of it may be missing after a failure.
 type Outcome struct {
-	Planned      []*apply.Step // the changes that were found to be needed
-	Done, Undone []*apply.Step
-	Attempted    bool // it began to write
-	Warnings     []string
-	Drift        []plan.Drift
-	Snapshot     *cloud.Snapshot
-	Cluster      *inventory.Cluster
+	Name       string        // the cluster's
+	Scope      *cloud.Scope  // nil until the login has succeeded
+	Missing    string        // says that the cluster does not exist, if it was expected to
+	Planned    []*apply.Step // the changes that were found to be needed
+	Done       []*apply.Step
+	Unfinished []*apply.Step // begun, so the cloud may have done some or all of them
+	Undone     []*apply.Step
+	Attempted  bool // it began to write
+	Warnings   []string
+	Drift      []plan.Drift
+	Snapshot   *cloud.Snapshot
+	Cluster    *inventory.Cluster
 }
 
 type run struct {
 	Options
 	*Outcome
-	want   *spec.Cluster
-	client *cloud.Client
+	want        *spec.Cluster
+	client      *cloud.Client
+	output      *inventory.File  // the inventory to write, if any
+	inventories []inventory.File // those that the login has yet to be checked against
+	consent     *consent         // nil if nobody is asked
 }
 
 // Run makes the cloud match the input. Whatever can be known to fail does so before the first write.
 func Run(ctx context.Context, want *spec.Cluster, options Options) (*Outcome, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, want.Timeout, fmt.Errorf("the timeout of %s has passed; run again to continue, or raise timeout", want.Timeout))
 	defer cancel()
-	r := &run{Options: options, Outcome: &Outcome{Warnings: slices.Clone(want.Warnings)}, want: want}
+	r := &run{Options: options, Outcome: &Outcome{Name: want.Name, Warnings: slices.Clone(want.Warnings)}, want: want}
 	return r.Outcome, r.run(ctx)
 }
 
-func (r *run) run(ctx context.Context) (err error) {
-	file := inventory.File{Path: spec.ExpandHome(r.want.InventoryFile), Cluster: r.want.Name}
-	if file.Path != "" {
-		if err := file.Check(); err != nil {
-			return err
-		}
-	}
-	var debug func(string)
-	if r.Debug {
-		debug = r.Progress.Note
-	}
-	if r.client, err = cloud.Connect(ctx, r.want, debug); err != nil {
+func (r *run) run(ctx context.Context) error {
+	if err := r.findInventories(); err != nil {
 		return err
 	}
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	act := r.converge
 	if r.want.InventoryOnly {
-		r.Snapshot, err = r.client.Observe(ctx, r.want)
-	} else {
-		err = r.converge(ctx)
+		act = r.observe
+	}
+	err := act(ctx)
+	nothingToDestroy := err == nil && r.want.Absent && len(r.Planned) == 0
+	noServers := r.Snapshot != nil && len(r.Snapshot.Servers) == 0
+	if noServers && (nothingToDestroy || r.ExpectCluster) {
+		r.Missing = r.describeMissing(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	r.Cluster, err = inventory.Describe(r.want, r.Snapshot)
-	switch {
-	case err != nil && len(r.Planned) > 0 && r.DryRun: // the plan puts it right
-		r.Cluster = nil
+	cluster, err := inventory.Describe(r.want, r.Snapshot)
+	if err != nil && r.DryRun && len(r.Planned) > 0 { // the plan puts it right
 		return nil
-	case err != nil:
-		r.Cluster = nil
-		return err
-	case r.want.InventoryOnly && len(r.Snapshot.Servers) == 0:
-		return fmt.Errorf("the project has no servers of the cluster %q; check the cluster's name, the project and the region", r.want.Name)
-	case file.Path == "" || r.DryRun:
-		return nil
-	case r.want.Absent:
-		return file.Remove()
 	}
-	return file.Write(r.Cluster.Inventory)
+	if err != nil {
+		return err
+	}
+	r.Cluster = cluster
+	return r.updateInventory()
+}
+
+func (r *run) connect(ctx context.Context) (err error) {
+	var debug func(string)
+	if r.Debug {
+		debug = r.Progress.Note
+	}
+	r.client, err = cloud.Connect(ctx, r.want, debug)
+	if r.client != nil { // also if the login succeeded and the catalog lacks a service
+		r.Scope = new(r.client.Scope())
+	}
+	if err != nil {
+		return err
+	}
+	return r.checkLogin()
+}
+
+// observe is all that a run does for an inventory.
+func (r *run) observe(ctx context.Context) (err error) {
+	r.Snapshot, err = r.client.Observe(ctx, r.want)
+	if err != nil {
+		return err
+	}
+	if len(r.Snapshot.Servers) == 0 {
+		unbuilt := fmt.Sprintf("the cluster %s has no servers; it is half built or half destroyed", r.want.Name)
+		return errors.New(cmp.Or(r.describeMissing(ctx), unbuilt))
+	}
+	return r.checkHosts()
 }
 
 func (r *run) converge(ctx context.Context) error {
 	p, err := r.look(ctx)
+	if err == nil {
+		err = r.checkHosts()
+	}
 	for err == nil && r.Snapshot.Locked && !r.DryRun { // what we saw may be half way through another run's work
 		if err = r.client.AwaitUnlocked(ctx, r.waitingFor); err == nil {
 			p, err = r.look(ctx)
@@ -112,7 +144,11 @@ func (r *run) converge(ctx context.Context) error {
 	if err := r.accept(p, quotas); err != nil {
 		return err
 	}
-	if r.Planned = p.Changes(); r.DryRun || len(p.Steps) == 0 {
+	r.Planned = p.Changes()
+	if err := r.checkWritable(); err != nil {
+		return err
+	}
+	if r.DryRun || len(p.Steps) == 0 {
 		return nil
 	}
 	if len(r.Planned) == 0 { // there is only something to wait for, which needs no lock
@@ -122,9 +158,10 @@ func (r *run) converge(ctx context.Context) error {
 		return r.converge(ctx)
 	}
 	if r.Confirm != nil {
-		if err := r.Confirm(ctx, p); err != nil {
+		if err := r.Confirm(ctx, r.Outcome); err != nil {
 			return err
 		}
+		r.consent = &consent{shown: r.Planned}
 	}
 	return r.locked(ctx, p, quotas)
 }
@@ -150,8 +187,8 @@ func (r *run) waitingFor(holder string) {
 
 // locked takes the lock, and then plans and applies until nothing is left. The look after a round is the proof that it
 // worked, and finds any twin that a repeated request made.
-func (r *run) locked(ctx context.Context, shown *plan.Plan, quotas map[string]cloud.Quota) error {
-	lock, err := r.lock(ctx, shown, quotas)
+func (r *run) locked(ctx context.Context, first *plan.Plan, quotas map[string]cloud.Quota) error {
+	lock, err := r.lock(ctx, first, quotas)
 	if errors.Is(err, cloud.ErrNoLock) {
 		r.warn(fmt.Sprintf("going on without the lock, so start no other run on this cluster: %v", err))
 	} else if err != nil {
@@ -170,8 +207,8 @@ func (r *run) locked(ctx context.Context, shown *plan.Plan, quotas map[string]cl
 		if err == nil {
 			err = r.accept(p, nil)
 		}
-		if err == nil && r.Confirm != nil && round == 0 {
-			err = agreed(p, shown)
+		if err == nil && r.consent != nil {
+			err = r.consent.check(p.Changes(), r.Snapshot, r.Done)
 		}
 		if err != nil || len(p.Steps) == 0 {
 			return err
@@ -196,24 +233,12 @@ func (r *run) lock(ctx context.Context, p *plan.Plan, quotas map[string]cloud.Qu
 	return r.client.Lock(ctx, fmt.Sprintf("%s@%s (process %d)", cmp.Or(os.Getenv("USER"), "someone"), machine, os.Getpid()), r.waitingFor)
 }
 
-// agreed refuses a change that the user has not seen.
-func agreed(p, shown *plan.Plan) error {
-	seen := map[string]bool{}
-	for _, step := range shown.Steps {
-		seen[step.String()] = true
-	}
-	for _, step := range p.Changes() {
-		if !seen[step.String()] {
-			return fmt.Errorf("the cloud has changed since the plan was shown, and would now need to %s; run again", step)
-		}
-	}
-	return nil
-}
-
 func (r *run) apply(ctx context.Context, p *plan.Plan) error {
 	r.Attempted = r.Attempted || len(p.Changes()) > 0
 	r.Progress.Planned(p.Steps)
-	done, undone, err := apply.Run(ctx, p.Steps, r.Progress)
-	r.Done, r.Undone = append(r.Done, plan.Writes(done)...), undone
+	ended, err := apply.Run(ctx, p.Steps, r.Progress)
+	r.Done = append(r.Done, plan.Writes(ended.Done)...)
+	r.Unfinished = ended.Unfinished
+	r.Undone = ended.Skipped
 	return err
 }

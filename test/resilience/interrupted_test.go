@@ -76,6 +76,16 @@ func TestServerErrorAfterTheWorkIsDone(t *testing.T) {
 
 // The cloud sits on a request until Berth has given it up and sent it again, and then carries out both.
 func TestTwinOfARepeatedRequestIsRemoved(t *testing.T) {
+	withTwinOfEachKind(t, func(e *env) { e.Run(everyKind()).Changes() })
+}
+
+func TestConsentCoversTheRemovalOfTheRunsOwnTwin(t *testing.T) {
+	withTwinOfEachKind(t, func(e *env) {
+		e.Prompt("apply", "--json", "-f", e.WriteFile("cluster.json", everyKind().String())).Answer("yes").Changes()
+	})
+}
+
+func withTwinOfEachKind(t *testing.T, build func(*env)) {
 	kinds := map[string]string{}
 	for kind := range strings.FieldsSeq(createdKinds) {
 		kinds[kind] = "POST " + kind
@@ -90,7 +100,7 @@ func TestTwinOfARepeatedRequestIsRemoved(t *testing.T) {
 				first.Load().Commit()
 			}
 		})
-		e.Run(everyKind()).Changes()
+		build(e)
 		e.WantCensus(oneOfEach)
 		e.Run(everyKind()).ChangesNothing()
 		if server := e.Named(harness.Servers, master); e.Named(harness.Ports, master).Str("device_id") != server.ID() {
@@ -194,6 +204,8 @@ func wantStoppedCleanly(e *env, r *harness.Result, why string) {
 	r.Fails(why, "Not done", master)
 	done, _, _ := strings.Cut(r.Message(), "Not done")
 	r.Require(strings.Contains(done, "network"), "the network among what is done")
+	_, notDone, _ := strings.Cut(r.Message(), "Not done")
+	r.Require(!strings.Contains(notDone, "create server"), "the server, which was asked for, not among what is not done")
 	r.Require(r.JSON.Bool("changed"), "changed: true")
 	r.Require(len(locks(e)) == 0, "the lock released")
 	e.Sim.Advance(3 * time.Hour)
@@ -215,6 +227,27 @@ func TestTimeoutStopsTheRunAndReleasesTheLock(t *testing.T) {
 	e := harness.Simulated(t)
 	stall(e, func() {})
 	wantStoppedCleanly(e, e.Run(harness.Cluster("timeout", 20)), "timeout")
+}
+
+func TestStepThatWasBegunIsNotReportedAsNotDone(t *testing.T) {
+	faults := map[string]func(*env, *harness.Exchange){
+		"refused": func(_ *env, x *harness.Exchange) { x.Answer(http.StatusForbidden) },
+		"interrupted": func(e *env, _ *harness.Exchange) {
+			<-e.Signal(os.Interrupt)[0].Exited()
+		},
+	}
+	each(t, faults, func(t *testing.T, fault func(*env, *harness.Exchange)) {
+		e := harness.Simulated(t)
+		e.Once(ofKind("POST network.networks"), 1, func(x *harness.Exchange) {
+			x.Commit()
+			fault(e, x)
+		})
+		r := e.Run(harness.Cluster()).Fails("perhaps partly done: create network demo-network")
+		e.Named(harness.Networks, "demo-network")
+		_, notDone, _ := strings.Cut(r.Message(), "Not done")
+		r.Require(strings.Contains(notDone, "create subnet"), "the subnet among what is not done")
+		r.Require(!strings.Contains(notDone, "create network"), "the network, which exists, not among them")
+	})
 }
 
 func TestTimeoutEndsARequestThatIsNeverAnswered(t *testing.T) {

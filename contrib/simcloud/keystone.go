@@ -1,31 +1,40 @@
 package simcloud
 
 import (
+	"cmp"
 	"crypto/rand"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
-// Project is a project in the default domain, and its one user, who has the same name.
+// Project is a project and its own user, who has the same name and domain.
 type Project struct {
 	ID, Name, UserID, Password string
 
+	domain      Object
+	guests      []*Project          // other users who have a role here
+	trustees    map[string]*Project // by the trust's ID
 	quotas      map[string]map[string]int
 	computeUsed map[string]int
 }
 
 type token struct {
 	user   *Project
+	host   *Project // the project, if it is not the user's own
 	scoped bool
 	exempt bool
 	uses   int
 }
 
+func (t *token) project() *Project { return cmp.Or(t.host, t.user) }
+
 var defaultDomain = Object{"id": "default", "name": "Default"}
 
 func (c *Cloud) addProject(name string) *Project {
 	p := &Project{ID: newHexID(), Name: name, UserID: newHexID(), Password: rand.Text()}
+	p.domain, p.trustees = defaultDomain, map[string]*Project{}
 	p.quotas, p.computeUsed = map[string]map[string]int{}, map[string]int{}
 	for service, limits := range defaultQuotas {
 		p.quotas[service] = maps.Clone(limits)
@@ -47,6 +56,7 @@ func (c *Cloud) findProject(match func(*Project) bool) *Project {
 }
 
 func (c *Cloud) routeKeystone() {
+	c.routeAssignments()
 	c.handleOpen("GET "+Identity, func(r *request) (int, any) {
 		return 300, Object{"versions": Object{"values": []Object{r.version("v3.14", "stable", "/v3/")}}}
 	})
@@ -94,7 +104,7 @@ func (c *Cloud) authenticate(r *request) {
 	if !t.scoped || r.quirks.TokenUses > 0 && t.uses > r.quirks.TokenUses {
 		panic(unauthorized)
 	}
-	r.project, r.admin = t.user, t.user == c.admin
+	r.project, r.admin = t.project(), t.user == c.admin
 }
 
 func (c *Cloud) logIn(r *request) (int, any) {
@@ -121,14 +131,27 @@ func (c *Cloud) logIn(r *request) (int, any) {
 		panic(refuse(401, "Attempted to authenticate with an unsupported method."))
 	}
 	if scope := auth.Obj("scope"); scope != nil {
-		if scope.Obj("project") == nil || c.lookUp("project", scope.Obj("project")) != t.user {
-			panic(unauthorized)
-		}
-		t.scoped = true
+		t.host, t.scoped = c.scopeFor(t.user, scope), true
 	}
 	id := "gAAAAA" + rand.Text()
 	c.tokens[id] = t
 	return 201, c.showToken(r, id)
+}
+
+// scopeFor returns the project that a user asks for, if it is open to them.
+func (c *Cloud) scopeFor(user *Project, scope Object) *Project {
+	var project *Project
+	if trust := scope.Obj("OS-TRUST:trust"); trust != nil {
+		project = c.findProject(func(p *Project) bool { return p.trustees[trust.ID()] == user })
+	} else if scope.Obj("project") != nil {
+		if named := c.lookUp("project", scope.Obj("project")); named == user || slices.Contains(named.guests, user) {
+			project = named
+		}
+	}
+	if project == nil {
+		panic(unauthorized)
+	}
+	return project
 }
 
 // lookUp finds a user or a project by ID, or by name and domain.
@@ -138,12 +161,12 @@ func (c *Cloud) lookUp(kind string, ref Object) *Project {
 		panic(refuse(400, "Expecting to find domain in %s. The server could not comply with the request since it is either "+
 			"malformed or otherwise incorrect. The client is assumed to be in error.", kind))
 	}
-	inDefault := domain.Str("name") == "Default" || domain.Str("name") == "default" || domain.ID() == "default"
 	found := c.findProject(func(p *Project) bool {
 		if ref.ID() != "" {
 			return ref.ID() == map[string]string{"user": p.UserID, "project": p.ID}[kind]
 		}
-		return inDefault && ref.Str("name") == p.Name
+		inDomain := domain.ID() == p.domain.ID() || strings.EqualFold(domain.Str("name"), p.domain.Str("name"))
+		return inDomain && ref.Str("name") == p.Name
 	})
 	if found == nil {
 		panic(unauthorized)
@@ -174,7 +197,7 @@ func (c *Cloud) showToken(r *request, id string) Object {
 	r.reply.Set("X-Subject-Token", id)
 	shown := Object{
 		"methods":    []string{"password"},
-		"user":       Object{"id": t.user.UserID, "name": t.user.Name, "domain": defaultDomain},
+		"user":       Object{"id": t.user.UserID, "name": t.user.Name, "domain": t.user.domain},
 		"issued_at":  c.now().Format(microTime) + "Z",
 		"expires_at": c.now().Add(24*time.Hour).Format(microTime) + "Z",
 	}
@@ -183,9 +206,10 @@ func (c *Cloud) showToken(r *request, id string) Object {
 		if t.user == c.admin {
 			role = "admin"
 		}
-		shown["project"] = Object{"id": t.user.ID, "name": t.user.Name, "domain": defaultDomain}
+		project := t.project()
+		shown["project"] = Object{"id": project.ID, "name": project.Name, "domain": project.domain}
 		shown["roles"] = []Object{{"id": role, "name": role}}
-		shown["catalog"] = c.catalog(r, t.user)
+		shown["catalog"] = c.catalog(r, project)
 	}
 	return Object{"token": shown}
 }

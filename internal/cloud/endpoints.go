@@ -16,52 +16,113 @@ const novaMicroversion = "2.52"
 var versionSuffix = regexp.MustCompile(`/v2(\.\d+)?$`)
 
 // findServices reads endpoints straight from the catalog: gophercloud's discovery would cost a request for each.
-func (c *Client) findServices(catalog []tokens.CatalogEntry, region string) error {
-	s := c.settings
-	visibility := strings.TrimSuffix(strings.ToLower(cmp.Or(s.get("interface", "endpoint_type"), "public")), "url")
-	region, err := c.chooseRegion(catalog, region)
-	if err != nil {
+func (c *Client) findServices(catalog []tokens.CatalogEntry) (err error) {
+	if c.region, err = c.chooseRegion(catalog); err != nil {
 		return err
 	}
-	c.region = region
-	locate := func(kinds ...string) string {
-		for _, kind := range kinds {
-			if url := s.get(strings.ReplaceAll(kind, "-", "_") + "_endpoint_override"); url != "" {
-				return strings.TrimRight(strings.ReplaceAll(url, "%(project_id)s", c.project), "/")
+	compute, computeErr := c.locate(catalog, required, "compute")
+	network, networkErr := c.locate(catalog, required, "network")
+	image, imageErr := c.locate(catalog, required, "image")
+	volume, volumeErr := c.locate(catalog, optional, "volumev3", "block-storage", "block-store", "volumev2", "volume")
+	balancer, balancerErr := c.locate(catalog, optional, "load-balancer")
+	if err := cmp.Or(computeErr, networkErr, imageErr, volumeErr, balancerErr); err != nil {
+		return err
+	}
+	root := func(url string) string { return versionSuffix.ReplaceAllString(url, "") }
+	c.neutron = c.newService("Neutron", root(network)+"/v2.0")
+	c.ports, c.locks = c.newService("Neutron", c.neutron.base), c.newService("Neutron", c.neutron.base)
+	c.glance = c.newService("Glance", root(image)+"/v2")
+	c.nova = c.newService("Nova", novaURL(compute))
+	c.nova.headers = map[string]string{"X-OpenStack-Nova-API-Version": novaMicroversion, "OpenStack-API-Version": "compute " + novaMicroversion}
+	if volume != "" {
+		c.cinder = c.newService("Cinder", cinderURL(volume, c.project))
+	}
+	if balancer != "" {
+		c.octavia = c.newService("Octavia", root(balancer)+"/v2.0/lbaas") // Queens has no /v2
+	}
+	return nil
+}
+
+const required, optional = true, false
+
+// locate returns the URL of the service that has these types, the best first. A setting may start with any of them.
+// An optional service that the catalog lacks has no URL, unless a setting of its own says where to find it.
+func (c *Client) locate(catalog []tokens.CatalogEntry, needed bool, types ...string) (string, error) {
+	s := c.settings
+	var ownKeys []string
+	own := func(setting string) string {
+		for _, kind := range types {
+			key := strings.ReplaceAll(kind, "-", "_") + "_" + setting
+			if s.get(key) != "" {
+				ownKeys = append(ownKeys, key)
+				return s.get(key)
 			}
 		}
-		for _, kind := range kinds {
-			for _, entry := range catalog {
-				for _, e := range entry.Endpoints {
-					if entry.Type == kind && e.Interface == visibility && slices.Contains([]string{region, ""}, cmp.Or(e.RegionID, e.Region)) {
+		return ""
+	}
+	if override := cmp.Or(own("endpoint_override"), own("endpoint")); override != "" {
+		address, err := parseServiceURL(strings.ReplaceAll(s.inRegion(override), "%(project_id)s", c.project))
+		if err != nil {
+			return "", fmt.Errorf("%s %w", s.where(ownKeys[0]), err)
+		}
+		return strings.TrimRight(address.String(), "/"), nil
+	}
+
+	wanted := endpointFilter{
+		types:      types,
+		name:       own("service_name"),
+		region:     cmp.Or(own("region_name"), c.region),
+		interfaces: cmp.Or(own("interface"), s.get("interface", "endpoint_type"), "public"),
+	}
+	if kind := own("service_type"); kind != "" {
+		wanted.types = []string{kind}
+	}
+	url := wanted.find(catalog)
+	if url == "" && (needed || len(ownKeys) > 0) {
+		return "", fmt.Errorf("the catalog has no %s endpoint of the %s service in region %q; check %s",
+			wanted.interfaces, wanted.types[0], wanted.region, s.where(append(ownKeys, "interface", "region_name")...))
+	}
+	return url, nil
+}
+
+type endpointFilter struct {
+	types        []string
+	name, region string
+	interfaces   string // with commas, the best first
+}
+
+func (f endpointFilter) find(catalog []tokens.CatalogEntry) string {
+	for _, kind := range f.types {
+		var endpoints []tokens.Endpoint
+		for _, entry := range catalog {
+			nameFits := f.name == "" || entry.Name == "" || entry.Name == f.name
+			if entry.Type == kind && nameFits {
+				endpoints = append(endpoints, entry.Endpoints...)
+			}
+		}
+		for written := range strings.SplitSeq(f.interfaces, ",") {
+			visibility := strings.TrimSuffix(strings.ToLower(written), "url")
+			// An endpoint with no region serves only where the region has none of its own.
+			for _, region := range []string{f.region, ""} {
+				for _, e := range endpoints {
+					if e.Interface == visibility && cmp.Or(e.RegionID, e.Region) == region {
 						return strings.TrimRight(e.URL, "/")
 					}
 				}
 			}
 		}
-		return ""
 	}
-	root := func(kind string) string { return versionSuffix.ReplaceAllString(locate(kind), "") }
-	for _, kind := range []string{"compute", "network", "image"} {
-		if locate(kind) == "" {
-			return fmt.Errorf("the catalog has no %s endpoint of the %s service in region %q; check %s", visibility, kind, region, s.where("interface", "region_name"))
-		}
+	return ""
+}
+
+var oldCinderVersion = regexp.MustCompile(`/v[12](/[^/]+)?$`)
+
+// cinderURL picks v3, which every Cinder since Mitaka has beside the older ones.
+func cinderURL(url, project string) string {
+	if strings.Contains(url, "/v3") {
+		return url
 	}
-	c.neutron = c.newService("Neutron", root("network")+"/v2.0")
-	c.ports, c.locks = c.newService("Neutron", c.neutron.base), c.newService("Neutron", c.neutron.base)
-	c.glance = c.newService("Glance", root("image")+"/v2")
-	c.nova = c.newService("Nova", novaURL(locate("compute")))
-	c.nova.headers = map[string]string{"X-OpenStack-Nova-API-Version": novaMicroversion, "OpenStack-API-Version": "compute " + novaMicroversion}
-	if url := locate("volumev3", "block-storage"); url != "" {
-		if !strings.Contains(url, "/v3") {
-			url += "/v3/" + c.project
-		}
-		c.cinder = c.newService("Cinder", url)
-	}
-	if url := root("load-balancer"); url != "" {
-		c.octavia = c.newService("Octavia", url+"/v2.0/lbaas") // Queens has no /v2
-	}
-	return nil
+	return oldCinderVersion.ReplaceAllString(url, "") + "/v3/" + project
 }
 
 var novaVersion = regexp.MustCompile(`/v2(\.\d+)?(/[^/]+)?$`)
@@ -74,20 +135,18 @@ func novaURL(url string) string {
 	return url + "/v2.1"
 }
 
-func (c *Client) chooseRegion(catalog []tokens.CatalogEntry, region string) (string, error) {
+func (c *Client) chooseRegion(catalog []tokens.CatalogEntry) (string, error) {
 	var regions []string
 	for _, entry := range catalog {
 		for _, e := range entry.Endpoints {
-			if entry.Type == "compute" {
+			if entry.Type == cmp.Or(c.settings.get("compute_service_type"), "compute") {
 				regions = append(regions, cmp.Or(e.RegionID, e.Region))
 			}
 		}
 	}
 	slices.Sort(regions)
 	regions = slices.Compact(regions)
-	if region = cmp.Or(region, c.settings.get("region_name")); region == "" && len(c.settings.regions) > 0 {
-		region = c.settings.regions[0] // as the openstack client does
-	}
+	region := c.settings.get("region_name")
 	switch {
 	case region == "" && len(regions) > 1:
 		return "", fmt.Errorf("the cloud has several regions; set region_name (or OS_REGION_NAME) to one of: %s", strings.Join(regions, ", "))

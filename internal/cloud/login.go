@@ -10,18 +10,18 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"berth/internal/spec"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
 
 // Connect logs in. If debug is not nil, it gets a line for each request.
 func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*Client, error) {
-	s, err := loadSettings(cluster.Cloud)
+	s, err := loadSettings(cluster.Cloud, cluster.Region)
 	if err != nil {
 		return nil, err
 	}
@@ -29,25 +29,26 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 	if err != nil {
 		return nil, err
 	}
+	keystone, err := keystoneURL(s.inRegion(s.get("auth_url")))
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", s.where("auth_url"), err)
+	}
+	options.IdentityEndpoint = keystone.String()
 	transport, err := s.transport()
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cluster: cluster.Name, settings: s}
-	if c.provider, err = openstack.NewClient(options.IdentityEndpoint); err != nil || !strings.HasPrefix(c.provider.IdentityBase, "http") {
-		return nil, fmt.Errorf("%s must be a URL that starts with https://", s.where("auth_url"))
-	}
-	keystone, err := url.Parse(c.provider.IdentityBase + "v3")
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a URL", s.where("auth_url"))
-	}
-	keystone.User = nil
-	c.identity = keystone.String()
+	c := &Client{cluster: cluster.Name, settings: s, provider: &gophercloud.ProviderClient{}}
+	c.identity = withoutCredentials(keystone)
 	c.cloudName = cmp.Or(s.cloud, keystone.Hostname())
+	c.provider.UseTokenLock()
 	c.provider.UserAgent.Prepend("berth")
 	c.provider.HTTPClient = http.Client{Transport: logged{transport, debug}, CheckRedirect: checkRedirect, Timeout: requestDeadline}
-	if err := c.login(ctx, &options, blame); err != nil {
+	if err := c.login(ctx, options, blame); err != nil {
 		return nil, err
+	}
+	if s.method() != byToken {
+		c.provider.ReauthFunc = func(ctx context.Context) error { return c.authenticate(ctx, options) }
 	}
 	token, _ := c.provider.GetAuthResult().(interface {
 		ExtractProject() (*tokens.Project, error)
@@ -57,6 +58,9 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 	if err != nil || project == nil || project.ID == "" {
 		return nil, fmt.Errorf("the login has no project; set one of %s", s.where("project_id", "project_name"))
 	}
+	if err := s.checkProject(project); err != nil {
+		return nil, err
+	}
 	c.project = project.ID
 	c.projectName = project.Name
 	catalog, err := token.ExtractServiceCatalog()
@@ -64,13 +68,55 @@ func Connect(ctx context.Context, cluster *spec.Cluster, debug func(string)) (*C
 		return nil, fmt.Errorf("reading the service catalog: %w", err)
 	}
 	c.makePollers()
-	return c, c.findServices(catalog.Entries, cluster.Region)
+	return c, c.findServices(catalog.Entries)
 }
 
-func (c *Client) login(ctx context.Context, options *gophercloud.AuthOptions, blame []string) error {
+var keystoneVersion = regexp.MustCompile(`(/v[0-9.]+(/auth(/tokens)?)?)?/*$`)
+
+// keystoneURL returns the root of the v3 API, whichever version auth_url has.
+func keystoneURL(authURL string) (url.URL, error) {
+	address, err := parseServiceURL(authURL)
+	if err != nil {
+		return url.URL{}, err
+	}
+	path := keystoneVersion.ReplaceAllString(address.Path, "") + "/v3"
+	return url.URL{Scheme: address.Scheme, User: address.User, Host: address.Host, Path: path}, nil
+}
+
+// parseServiceURL checks a URL from the settings. Its errors follow the setting's name, and quote nothing.
+func parseServiceURL(text string) (*url.URL, error) {
+	if strings.Contains(text, "{") {
+		return nil, errors.New("has a placeholder that is not filled; only {region_name} is, if a region is set")
+	}
+	address, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+		return nil, errors.New("must be a URL that starts with https://")
+	}
+	return address, nil
+}
+
+func withoutCredentials(address url.URL) string { return origin(&address) + address.EscapedPath() }
+
+// authenticate gets the provider a token. gophercloud's own function for this cuts auth_url at the first v that a digit
+// follows, as in /dev1/identity.
+func (c *Client) authenticate(ctx context.Context, options gophercloud.AuthOptions) error {
+	// A provider of its own neither sends the old token nor answers a 401 by logging in again.
+	keystone := &gophercloud.ServiceClient{
+		ProviderClient: &gophercloud.ProviderClient{HTTPClient: c.provider.HTTPClient, UserAgent: c.provider.UserAgent},
+		Endpoint:       options.IdentityEndpoint + "/",
+	}
+	tokenIsReady := options.TokenID != "" && *options.Scope == gophercloud.AuthScope{}
+	if tokenIsReady {
+		keystone.SetToken(options.TokenID)
+		return c.provider.SetTokenAndAuthResult(tokens.Get(ctx, keystone, options.TokenID))
+	}
+	return c.provider.SetTokenAndAuthResult(tokens.Create(ctx, keystone, &options))
+}
+
+func (c *Client) login(ctx context.Context, options gophercloud.AuthOptions, blame []string) error {
 	tries := 0
 	err := retry(ctx, func() error {
-		err := c.explain("Keystone", openstack.AuthenticateV3(ctx, c.provider, options, gophercloud.EndpointOpts{}))
+		err := c.explain("Keystone", c.authenticate(ctx, options))
 		if tries++; tries == 3 && neverSent(err) { // far more likely a wrong URL than an outage
 			return final(err)
 		}
@@ -89,85 +135,25 @@ func (c *Client) login(ctx context.Context, options *gophercloud.AuthOptions, bl
 	return fmt.Errorf("logging in: %w; check %s", err, c.settings.where(blame...))
 }
 
-// authOptions returns the login, and the settings to look at if it is refused.
-func (s settings) authOptions() (o gophercloud.AuthOptions, blame []string, err error) {
-	o = gophercloud.AuthOptions{IdentityEndpoint: s.get("auth_url"), AllowReauth: true}
-	kind := strings.TrimPrefix(strings.ToLower(s.get("auth_type")), "v3")
-	switch {
-	case kind == "applicationcredential" || kind == "" && s.get("application_credential_secret") != "":
-		o.ApplicationCredentialID, o.ApplicationCredentialSecret = s.get("application_credential_id"), s.get("application_credential_secret")
-		if o.ApplicationCredentialID == "" {
-			o.ApplicationCredentialName = s.get("application_credential_name")
-			s.user(&o)
-		}
-		blame = []string{"application_credential_id", "application_credential_secret"}
-		o.Scope = &gophercloud.AuthScope{} // it has its own, and Keystone refuses another
-		err = s.require(o.ApplicationCredentialSecret != "" && o.ApplicationCredentialID+o.ApplicationCredentialName != "", blame)
-	case kind == "token" || kind == "" && s.get("password") == "" && s.get("token", "auth_token") != "":
-		o.TokenID, o.Scope, o.AllowReauth = s.get("token", "auth_token"), s.scope(), false
-		blame = []string{"token"}
-		err = s.require(o.TokenID != "", blame)
-	case kind == "password" || kind == "":
-		o.Password, o.Scope = s.get("password"), s.scope()
-		s.user(&o)
-		blame = []string{"username", "password", "user_domain_name", "project_name"}
-		err = s.require(o.Password != "" && o.UserID+o.Username != "", blame[:2])
-	default:
-		err = fmt.Errorf("%s is %q, which is not supported; use a password, an application credential, or a token from `openstack token issue`",
-			s.where("auth_type"), s.get("auth_type"))
-	}
-	return o, blame, err
-}
-
-func (s settings) require(given bool, keys []string) error {
-	if given {
-		return nil
-	}
-	return fmt.Errorf("the login is incomplete; it needs %s", s.where(keys...))
-}
-
-func (s settings) user(o *gophercloud.AuthOptions) {
-	if o.UserID = s.get("user_id"); o.UserID == "" {
-		o.Username = s.get("username", "user_name")
-		o.DomainID, o.DomainName = s.domain("user_", "project_")
-	}
-}
-
-func (s settings) scope() *gophercloud.AuthScope {
-	scope := &gophercloud.AuthScope{ProjectID: s.get("project_id", "tenant_id")}
-	if name := s.get("project_name", "tenant_name"); scope.ProjectID == "" && name != "" {
-		scope.ProjectName = name
-		scope.DomainID, scope.DomainName = s.domain("project_", "user_")
-	}
-	return scope
-}
-
-// domain returns an ID or a name, never both, which gophercloud refuses.
-func (s settings) domain(own, other string) (id, name string) {
-	for _, prefix := range []string{own, "", "default_", other} {
-		if id := s.get(prefix+"domain_id", prefix+"domain"); id != "" {
-			return id, ""
-		}
-		if name := s.get(prefix + "domain_name"); name != "" {
-			return "", name
-		}
-	}
-	return "default", ""
-}
-
 func (s settings) transport() (*http.Transport, error) {
-	config := &tls.Config{InsecureSkipVerify: s.is("verify", "false", "no", "0") || s.is("insecure", "true", "yes", "1")} //nolint:gosec // only at the user's word
-	if path := s.get("cacert"); path != "" {
-		pem, err := os.ReadFile(spec.ExpandHome(path))
+	yes, no := []string{"true", "yes", "on", "1"}, []string{"false", "no", "off", "0"}
+	config := &tls.Config{InsecureSkipVerify: s.is("verify", no...) || s.is("insecure", yes...)} //nolint:gosec // only at the user's word
+	authorities := "cacert"
+	if s.get("cacert") == "" && s.get("verify") != "" && !s.is("verify", yes...) && !s.is("verify", no...) {
+		authorities = "verify" // which the openstack client then takes for a path
+	}
+	file := func(keys ...string) string { return spec.ExpandHome(s.inRegion(s.get(keys...))) }
+	if s.get(authorities) != "" {
+		pem, err := os.ReadFile(file(authorities))
 		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
 			err = errors.New("the file holds no PEM certificate")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.where("cacert"), err)
+			return nil, fmt.Errorf("%s: %w", s.where(authorities), err)
 		}
 	}
-	if path := s.get("cert"); path != "" {
-		pair, err := tls.LoadX509KeyPair(spec.ExpandHome(path), spec.ExpandHome(s.get("key", "cert")))
+	if s.get("cert") != "" {
+		pair, err := tls.LoadX509KeyPair(file("cert"), file("key", "cert"))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.where("cert", "key"), err)
 		}
@@ -180,7 +166,7 @@ func (s settings) transport() (*http.Transport, error) {
 
 // redact removes the login's secrets from text that the cloud or a library wrote.
 func (c *Client) redact(text string) string {
-	for _, key := range []string{"password", "application_credential_secret", "token", "auth_token"} {
+	for _, key := range secretKeys {
 		if secret := c.settings.get(key); secret != "" {
 			text = strings.ReplaceAll(text, secret, "********")
 		}

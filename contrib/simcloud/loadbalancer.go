@@ -62,6 +62,10 @@ func (c *Cloud) addVIP(lb, subnet Object) Object {
 	port := Object{"name": "octavia-lb-" + lb.ID(), "device_owner": "Octavia", "device_id": "lb-" + lb.ID(), "admin_state_up": false}
 	if isOVN(lb) {
 		port = Object{"name": "ovn-lb-vip-" + lb.ID()}
+		if c.profile.OVNMarksVIPs {
+			port["device_owner"] = "ovn-lb:vip"
+			port["device_id"] = "lb-" + lb.ID()
+		}
 	}
 	port["project_id"] = lb["project_id"]
 	if refused := try(func() {

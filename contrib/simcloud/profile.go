@@ -7,6 +7,9 @@ type Profile struct {
 	QueensOctavia bool
 	// OVN makes ovn the only load balancer provider.
 	OVN bool
+	// OVNMarksVIPs gives that provider's VIP ports a device and an owner, as it
+	// does since April 2026. Before, they have only a name.
+	OVNMarksVIPs bool
 	// NoOctavia and NoCinder take the service out of the catalog.
 	NoOctavia, NoCinder bool
 	// NoRouters takes away routers and floating IPs. Servers go on a shared
@@ -60,6 +63,7 @@ var Profiles = map[string]Profile{
 	"lab":                 {StaleAttachments: true},
 	"queens":              {QueensOctavia: true, DHCPPorts: true},
 	"ovn":                 {OVN: true, DHCPPorts: true},
+	"ovn-2026":            {OVN: true, OVNMarksVIPs: true, DHCPPorts: true},
 	"no-octavia":          {NoOctavia: true},
 	"no-cinder":           {NoCinder: true},
 	"no-routers":          {NoRouters: true},

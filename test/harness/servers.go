@@ -4,7 +4,8 @@ import (
 	"net/http"
 )
 
-// This file does to servers what users do by hand.
+// This file does to servers what users do by hand. On the lab, shelve or resize only a server that
+// has no volume: its Nova cannot move an attachment.
 
 // Act does one of a server's actions that take no argument, and waits until it is done: lock, unlock, os-stop,
 // os-start, pause, unpause, suspend, resume, shelve, unshelve, confirmResize, restore or forceDelete.

@@ -14,6 +14,7 @@ import (
 	"berth/internal/slice"
 	"berth/internal/spec"
 
+	"github.com/agext/levenshtein"
 	"github.com/urfave/cli/v2"
 )
 
@@ -63,7 +64,7 @@ func (l *commandLine) split(app *cli.App, words []string) error {
 	for {
 		if err := parser.Parse(words); err != nil {
 			if unknown, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-				return fmt.Errorf("there is no flag %q; the nearest is --%s (see berth --help)", unknown, spec.Nearest(unknown, longNames))
+				return unknownFlag(unknown, longNames)
 			}
 			return err
 		}
@@ -73,6 +74,15 @@ func (l *commandLine) split(app *cli.App, words []string) error {
 		l.arguments = append(l.arguments, parser.Arg(0))
 		words = parser.Args()[1:]
 	}
+}
+
+// unknownFlag suggests a flag only for a slip. The nearest to --dry-run is --debug, which is no substitute.
+func unknownFlag(name string, known []string) error {
+	nearest := spec.Nearest(name, known)
+	if levenshtein.Distance(name, nearest, nil) <= 2 {
+		return fmt.Errorf("there is no flag %q; the nearest is --%s (see berth --help)", name, nearest)
+	}
+	return fmt.Errorf("there is no flag %q; see berth --help", name)
 }
 
 // define has the parser keep every value of a flag, under any of its names.

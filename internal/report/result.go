@@ -47,6 +47,9 @@ func NewResult(o *run.Outcome, dryRun bool, err error) Result {
 		r.Message = Problems(err) + progressSoFar(o) + "\n" + Heading(o)
 	}
 	r.Message = strings.TrimSpace(r.Message)
+	if err == nil && o.Missing != "" { // Ansible shows a task's warnings, but its message only if it fails
+		r.Warnings = append(r.Warnings, o.Missing)
+	}
 	if err == nil && len(changes) > 0 {
 		r.Diff = map[string]string{"prepared": Heading(o) + Plan(changes, false)}
 	}

@@ -53,7 +53,7 @@ func TestWordsThatWouldBeIgnoredAreRefused(t *testing.T) {
 		"plan -f demo.json --remove-host --destroy":                "needs a value",
 		"destroy --yes staging":                                    `"staging"`,
 		"destroy --yes -- --cluster-name staging":                  "unexpected argument",
-		"destroy --yes --dry-run":                                  "dry-run",
+		"destroy --yes --dry-run":                                  `"dry-run"; see berth --help`,
 		"destroy --yes --clustername staging":                      "--cluster-name",
 		"destroy --yes --generate-bash-completion":                 "no flag",
 		"--list destroy --yes":                                     "does not take --list",

@@ -71,7 +71,7 @@ func TestMissingClusterIsNamedWithThoseThatExist(t *testing.T) {
 	for _, line := range list("destroy --cluster-name prd --yes", "destroy -f prd.json", "plan --destroy --cluster-name prd", "status -f prd.json") {
 		contains(t, line, typed(e, line).Succeeds().WritesNothing().Stdout, phrases...)
 	}
-	contains(t, "the module", e.Run(Absent("cluster_name", "prd")).ChangesNothing().Message(), phrases...)
+	contains(t, "the module", e.Run(Absent("cluster_name", "prd")).ChangesNothing().Warns(phrases...).Message(), phrases...)
 	typed(e, "status --cluster-name prd").Refuses(phrases...)
 	typed(e, "inventory --cluster-name prd").Refuses(phrases...)
 }

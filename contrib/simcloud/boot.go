@@ -36,10 +36,7 @@ func (c *Cloud) createServer(r *request) (int, any) {
 		server["config_drive"] = "True"
 	}
 	c.reserveVolumes(r, server, given.Objs("block_device_mapping_v2"))
-	if group != nil {
-		group["members"] = append(group.Strs("members"), server.ID())
-	}
-	c.charge(c.servers.add(server), +1)
+	c.enroll(c.servers.add(server))
 	c.whileBuilding(server, 1, func() { c.place(r, server, given.Objs("networks")) })
 	c.whileBuilding(server, 2, func() { c.launch(server) })
 	return 202, Object{"server": Object{"id": server.ID(), "links": []Object{}, "adminPass": rand.Text()[:12]}}

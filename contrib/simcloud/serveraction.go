@@ -27,7 +27,7 @@ var transitions = map[string]transition{
 	"resume":   {from: "suspended", task: "resuming", to: "active"},
 	"shelve":   {from: "active stopped paused suspended", task: "shelving", to: "shelved_offloaded", effect: (*Cloud).offload},
 	"unshelve": {from: "shelved_offloaded", task: "unshelving", to: "active", effect: (*Cloud).reload},
-	"restore":  {from: "soft-delete", task: "restoring", to: "active", effect: func(c *Cloud, server Object) { c.charge(server, +1) }},
+	"restore":  {from: "soft-delete", task: "restoring", to: "active", effect: (*Cloud).enroll},
 }
 
 func (c *Cloud) actOnServer(r *request) (int, any) {
@@ -122,7 +122,7 @@ func (c *Cloud) deleteServer(r *request) (int, any) {
 	case !canBeKept:
 		c.destroyServer(server)
 	case !isSoftDeleted(server) && server[taskState] != "deleting":
-		c.begin(server, transition{task: "soft-deleting", to: "soft-delete", effect: func(c *Cloud, server Object) { c.charge(server, -1) }})
+		c.begin(server, transition{task: "soft-deleting", to: "soft-delete", effect: (*Cloud).withdraw})
 	}
 	return 204, nil
 }
@@ -135,12 +135,24 @@ func (c *Cloud) destroyServer(server Object) {
 	c.after(1, func() {
 		c.unbind(c.ports.where("device_id", server.ID()))
 		c.releaseVolumes(server)
-		if group := c.serverGroups.byID[server.Str("_group")]; group != nil {
-			group["members"] = without(group.Strs("members"), server.ID())
-		}
 		c.servers.remove(server.ID())
 		if !isSoftDeleted(server) {
-			c.charge(server, -1)
+			c.withdraw(server)
 		}
 	})
+}
+
+// enroll counts a server against its project's quota, and as a member of its group.
+func (c *Cloud) enroll(server Object) {
+	c.charge(server, +1)
+	if group := c.serverGroups.byID[server.Str("_group")]; group != nil {
+		group["members"] = append(group.Strs("members"), server.ID())
+	}
+}
+
+func (c *Cloud) withdraw(server Object) {
+	c.charge(server, -1)
+	if group := c.serverGroups.byID[server.Str("_group")]; group != nil {
+		group["members"] = without(group.Strs("members"), server.ID())
+	}
 }

@@ -49,6 +49,17 @@ func TestSoftDelete(t *testing.T) {
 	want(t, "quota used at last", computeLimits(e).Int("totalInstancesUsed"), 0)
 }
 
+func TestShelvedServersVolumeIsOnlyReserved(t *testing.T) {
+	e := asUser(t, simcloud.Profile{})
+	server, volume := bootFromVolume(e)
+	e.Act(server, "shelve")
+	want(t, "status", e.Get(Volumes, volume)["status"], "reserved")
+	want(t, "the volume's attachments", len(e.Get(Volumes, volume).Objs("attachments")), 0)
+	want(t, "Cinder's attachment", e.One(Attachments)["instance"], server)
+	e.Act(server, "unshelve")
+	want(t, "status at last", e.Get(Volumes, volume)["status"], "in-use")
+}
+
 func TestUnifiedLimits(t *testing.T) {
 	e := asUser(t, simcloud.Profiles["unified-limits"])
 	want(t, "cores", computeLimits(e)["maxTotalCores"], 0.0)

@@ -28,3 +28,6 @@
       vars:
         # Of the known hosts, two prove the way in. A recreated server goes last.
         wait_for_ssh_hosts: "{{ berth_cluster.new_hosts + groups.kube_control_plane[:1] + [berth_cluster.hosts[-1].name] }}"
+        # As a master sees them, which localhost does not.
+        wait_for_ssh_enabled: "{{ berth_cluster.settings.openstack_wait_for_ssh | default(openstack_wait_for_ssh) }}"
+        wait_for_ssh_timeout: "{{ berth_cluster.settings.openstack_wait_for_ssh_timeout | default(openstack_wait_for_ssh_timeout) }}"

@@ -45,7 +45,7 @@ func yamlFile(document any) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// roleVariables maps each name in group_vars to the module's option.
+// roleVariables maps each name in group_vars to the module's option, and lists the other names that the playbooks look for.
 func roleVariables(options []spec.Option) ([]byte, error) {
 	names := map[string]string{}
 	for _, option := range options {
@@ -53,7 +53,11 @@ func roleVariables(options []spec.Option) ([]byte, error) {
 			names[option.GroupVar] = option.Name
 		}
 	}
-	return yamlFile(map[string]any{"provision_variables": names})
+	return yamlFile(map[string]any{
+		"provision_variables":     names,
+		"provision_not_variables": spec.NotVariables(),
+		"provision_settings":      spec.PlaybookSettings,
+	})
 }
 
 //go:embed module.yml

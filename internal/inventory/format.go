@@ -98,6 +98,8 @@ func node(value any) *yaml.Node {
 		return n
 	case []string:
 		return &yaml.Node{Kind: yaml.SequenceNode, Content: slice.Map(value, func(text string) *yaml.Node { return node(text) })}
+	case []any:
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: slice.Map(value, node)}
 	case string, template:
 		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: fmt.Sprint(value)}
 	}
@@ -116,6 +118,8 @@ func checkInert(value any) error {
 		parts = slice.Map(value, func(e entry) any { return e.value })
 	case []string:
 		parts = slice.Map(value, func(text string) any { return text })
+	case []any:
+		parts = value
 	case string:
 		if !inert.MatchString(value) {
 			return fmt.Errorf("the cloud gave the value %.80q, which does not belong in an inventory", value)

@@ -16,12 +16,13 @@ const certificateNames = "supplementary_addresses_in_ssl_keys"
 func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory {
 	inv := &Inventory{cluster: want.Name}
 	jump := c.jumpHost()
-	names := c.certificateNames(want.CertificateNames)
+	own := want.CertificateNames
+	names := c.certificateNames(own.Names)
 	groups := []string{spec.ControlPlane, spec.Etcd, spec.Workers, spec.Kubernetes}
 	for _, h := range c.Hosts {
 		vars := h.variables(jump)
-		if h.in(spec.ControlPlane) && len(want.CertificateNames) > 0 { // only a host variable outranks the user's group_vars
-			vars = append(vars, entry{certificateNames, names})
+		if h.in(spec.ControlPlane) && own.Given { // only a host variable outranks the user's group_vars
+			vars = append(vars, certificateVariables(names, own)...)
 		}
 		inv.hosts = append(inv.hosts, entry{h.Name, vars})
 		for _, name := range h.Groups {
@@ -37,7 +38,7 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 			hosts = slice.PreferFirst(hosts, func(h Host) bool { return !slices.Contains(want.RemoveHosts, h.Name) })
 		}
 		g := group{name: name, hosts: slice.Map(hosts, func(h Host) string { return h.Name })}
-		if name == spec.ControlPlane && len(want.CertificateNames) == 0 && len(names) > 0 {
+		if name == spec.ControlPlane && !own.Given && len(names) > 0 {
 			g.vars = mapping{{certificateNames, names}}
 		}
 		inv.groups = append(inv.groups, g)
@@ -50,14 +51,22 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 				{"apiserver_loadbalancer_domain_name", lb.VIP},
 			}
 		}
-		if members := now.Parts.Members; len(members) > 0 && members[0].Port != 6443 {
-			inv.vars = append(inv.vars, entry{"kube_apiserver_port", members[0].Port})
-		}
+	}
+	if port := apiPort(want, now); port != spec.DefaultAPIPort {
+		inv.vars = append(inv.vars, entry{"kube_apiserver_port", port})
 	}
 	if master := slice.Find(c.Hosts, func(h Host) bool { return h.record.CloudController }); master != nil {
 		inv.vars = append(inv.vars, c.controllerVariables(master.port, now)...)
 	}
 	return inv
+}
+
+// apiPort is the port that the load balancer sends to, or else the one that the input names.
+func apiPort(want *spec.Cluster, now *cloud.Snapshot) int {
+	if members := now.Parts.Members; len(members) > 0 {
+		return members[0].Port
+	}
+	return cmp.Or(want.APIPort, spec.DefaultAPIPort)
 }
 
 // jumpHost is the bastion, or else a host with a public address, or nil.
@@ -113,4 +122,19 @@ func (c *Cluster) certificateNames(own []string) (names []string) {
 		}
 	}
 	return names
+}
+
+// certificateVariables hand the user's templates on as they are, for each master to evaluate.
+func certificateVariables(names []string, own spec.CertificateNames) mapping {
+	items := slice.Map(names, func(name string) any { return name })
+	for _, text := range own.Templates {
+		items = append(items, template(text))
+	}
+	if own.ListTemplate == "" {
+		return mapping{{certificateNames, items}}
+	}
+	return mapping{
+		{"berth_certificate_names", append(items, template(own.ListTemplate))},
+		{certificateNames, template("{{ berth_certificate_names | flatten }}")},
+	}
 }

@@ -38,7 +38,8 @@ type Cluster struct {
 
 	SSHUser                      string
 	UseAccessIP, CloudController bool
-	CertificateNames             []string
+	CertificateNames             CertificateNames
+	APIPort                      int // 0 if the input names none
 	InventoryFile                string
 	InventoryOnly                bool
 
@@ -87,8 +88,13 @@ func Load(document Document, nameOnly bool, overrides ...Document) (*Cluster, er
 	in.Absent = in.state == "absent"
 	in.Timeout = time.Duration(in.timeoutSeconds) * time.Second
 	problems := []error{err}
+	portProblem := in.settleAPIPort()
 	if !nameOnly && !in.Absent && !in.InventoryOnly {
+		problems = append(problems, portProblem)
 		problems = append(problems, in.describe()...)
+	}
+	if in.Absent && len(in.RemoveHosts)+len(in.ReplaceHosts) > 0 {
+		problems = append(problems, errors.New("remove_hosts and replace_hosts pick single hosts, but a destroy (state: absent) deletes the whole cluster; leave one of them out"))
 	}
 	if in.Absent && in.InventoryOnly {
 		problems = append(problems, errors.New("inventory_only changes nothing, so it cannot go with state: absent"))

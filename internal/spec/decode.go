@@ -105,52 +105,26 @@ func canonical(name string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 }
 
-// nearMisses finds slips of our names among other people's variables, which would otherwise be silently ignored.
-func nearMisses(options []Option, others []string) error {
-	ours := map[string]bool{"openstack_wait_for_ssh": true, "openstack_wait_for_ssh_timeout": true}
-	for _, o := range options {
-		ours[o.GroupVar] = true
-	}
-	names := slices.Sorted(maps.Keys(ours))
-	var problems []error
-	for _, other := range others {
-		if ours[other] {
-			continue
-		}
-		if i := slices.IndexFunc(names, func(name string) bool { return resembles(other, name) }); i >= 0 {
-			problems = append(problems, fmt.Errorf("%s is not a variable of Berth's, but is close to %s; correct or rename it",
-				printable(other), Nearest(other, names)))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// resembles allows more slips in longer names, and none in short ones, which are too near to innocent words.
-func resembles(other, name string) bool {
-	slips := min(len(name)/7, 2)
-	other = canonical(other)
-	return name != "" && len(other) >= len(name)-slips && len(other) <= len(name)+slips && levenshtein.Distance(other, name, nil) <= slips
-}
-
-const groupVarsName = "openstack_cluster_name"
-
 // decode reads a document in either spelling: the module's, or that of group_vars.
 func decode(document Document, overrides []Document) (*input, error) {
 	in := &input{}
 	options := in.options()
 	values := map[string]any{}
-	var others []string
-	_, isGroupVars := document[groupVarsName]
+	others := Document{}
+	isGroupVars := document.isGroupVars()
 	for key, value := range document {
 		switch i := slices.IndexFunc(options, func(o Option) bool { return o.GroupVar == key && key != "" }); {
-		case strings.HasPrefix(key, "_ansible_"):
+		case strings.HasPrefix(key, ansiblePrefix):
 		case !isGroupVars:
 			values[key] = value
 		case i >= 0:
 			values[options[i].Name] = value
 		default:
-			others = append(others, key)
+			others[key] = value
 		}
+	}
+	if own, isSet := values[certificateNamesVariable]; isGroupVars && isSet && unset(own) {
+		values[certificateNamesVariable] = []any{} // even null hides the list in hosts.yml
 	}
 	var conflict error
 	for _, override := range overrides {
@@ -164,9 +138,8 @@ func decode(document Document, overrides []Document) (*input, error) {
 		}
 	}
 	problems := errors.Join(conflict, assign(options, values), checkName(values["cluster_name"], isGroupVars))
-	others = append(others, in.otherVariables...)
-	slices.Sort(others)
-	return in, errors.Join(problems, nearMisses(options, others))
+	otherNames := slices.AppendSeq(in.otherVariables, maps.Keys(others))
+	return in, errors.Join(problems, withoutEffect(others, in.ownVariables), nearMisses(otherNames, in.ownVariables))
 }
 
 func checkName(name any, isGroupVars bool) error {
@@ -179,13 +152,4 @@ func checkName(name any, isGroupVars bool) error {
 		return errors.New("the cluster's name is cluster.local, which is kubespray's DNS domain; give it one of its own with " + groupVarsName)
 	}
 	return nil
-}
-
-// Flag reads one of Ansible's own switches, such as _ansible_check_mode.
-func (d Document) Flag(name string) (bool, error) {
-	if unset(d[name]) {
-		return false, nil
-	}
-	on, err := boolean.read(d[name])
-	return on, within(name, err)
 }

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -21,11 +25,19 @@ const (
 	maxValues     = 1 << 20 // bounds what YAML aliases can expand to
 )
 
-// A Document is parsed input. Its values are nil, string, json.Number, bool, unevaluated, []any or map[string]any.
+// A Document is parsed input. Its values are nil, string, json.Number, bool, []any, map[string]any, jinja or unreadable.
 type Document map[string]any
 
-// unevaluated is YAML that only Ansible can give a value: a template or a vault secret.
-type unevaluated string
+// jinja is the text of a template, which only Ansible can evaluate.
+type jinja string
+
+// unreadable stands for a value that is an error in one of Berth's variables, and of no concern in anybody else's.
+type unreadable struct {
+	problem string // continues a sentence that starts with the variable's name
+	hidden  any    // the last value of a key that is given twice, which is the one that Ansible takes
+}
+
+const onlyAnsible = "which only Ansible can evaluate; run the playbook (cluster.yml), or write the value out"
 
 var errTooDeep = fmt.Errorf("the input is nested more than %d levels deep", MaxNesting)
 
@@ -50,8 +62,7 @@ func ReadText(source io.Reader) ([]byte, error) {
 	return DecodeText(raw)
 }
 
-// ParseJSON parses one object, bare or wrapped in ANSIBLE_MODULE_ARGS.
-func ParseJSON(text []byte) (Document, error) {
+func parseJSONObject(text []byte) (Document, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	value, err := jsonValue(decoder, 0)
@@ -103,7 +114,23 @@ func jsonValue(decoder *json.Decoder, depth int) (any, error) {
 
 // ParseYAML parses one mapping. Scalars keep the text that was typed, so an image named 24.10 stays 24.10.
 func ParseYAML(text []byte) (Document, error) {
-	value, err := parseYAMLValue(text)
+	document, err := parseYAMLMapping(text, ansibles)
+	if err != nil || document.isGroupVars() {
+		return document, err
+	}
+	return parseYAMLMapping(text, berths)
+}
+
+// A dialect says who else reads a file. Where Ansible does, a value that it would read in another way is unreadable.
+type dialect bool
+
+const (
+	berths   dialect = false
+	ansibles dialect = true
+)
+
+func parseYAMLMapping(text []byte, d dialect) (Document, error) {
+	value, err := parseYAMLValue(text, d)
 	if err != nil && bytes.ContainsRune(text, '\u00a0') {
 		err = fmt.Errorf("%w; it has no-break spaces, as text pasted from a web page does, so type them again", err)
 	}
@@ -116,9 +143,9 @@ func ParseYAML(text []byte) (Document, error) {
 	return asDocument(value)
 }
 
-func parseYAMLValue(text []byte) (any, error) {
+func parseYAMLValue(text []byte, d dialect) (any, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	walker := yamlWalker{}
+	walker := yamlWalker{dialect: d}
 	var only any
 	for {
 		var root yaml.Node
@@ -138,7 +165,10 @@ func parseYAMLValue(text []byte) (any, error) {
 	}
 }
 
-type yamlWalker struct{ values int }
+type yamlWalker struct {
+	dialect dialect
+	values  int
+}
 
 func (w *yamlWalker) value(node *yaml.Node, depth int) (any, error) {
 	if w.values++; w.values > maxValues {
@@ -163,11 +193,60 @@ func (w *yamlWalker) value(node *yaml.Node, depth int) (any, error) {
 	case node.Tag == "!!null":
 		return nil, nil
 	case node.Tag == "!vault":
-		return unevaluated("a vault secret"), nil
-	case node.Tag != "!unsafe" && template.MatchString(node.Value):
-		return unevaluated("a template"), nil
+		return unreadable{problem: "is a vault secret, " + onlyAnsible}, nil
+	case node.Tag == "!unsafe":
+		return node.Value, nil
+	case w.retypes(node, oddNumber):
+		return retyped(node), nil
+	case w.retypes(node, oddDigits):
+		return json.Number(node.Value), nil
 	}
-	return node.Value, nil
+	return w.dialect.text(node.Value), nil
+}
+
+// Ansible reads YAML 1.1, where 010 is 8, 1:30 is 90, and the key no is false.
+var (
+	oddNumber = regexp.MustCompile(`^[-+]?(0[0-7_]*[1-7][0-7_]+|0b[01_]+|0x[\da-fA-F_]+|[1-9]\d*_[\d_]*|[1-9][\d_]*(:[0-5]?\d)+)$`)
+	oddDigits = regexp.MustCompile(`^(\+\d+|-?0+[0-7])$`) // the same number to both, but not the same name
+	oddKey    = regexp.MustCompile(`^(yes|no|on|off|\d+\.\d+0|0\d+\.\d+)$`)
+)
+
+func (w *yamlWalker) retypes(node *yaml.Node, patterns ...*regexp.Regexp) bool {
+	isBare := node.Style == 0
+	matches := slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(node.Value) })
+	return w.dialect == ansibles && isBare && matches
+}
+
+func retyped(node *yaml.Node) unreadable {
+	const problem = `has %[1]s in line %[2]d, which Ansible does not read as it is typed (01 becomes 1, and 010 becomes 8); ` +
+		`write "%[1]s" in quotes, or what Ansible makes of it if the playbook has built the cluster`
+	return unreadable{problem: fmt.Sprintf(problem, printable(node.Value), node.Line)}
+}
+
+// text tells a template from plain text. To Ansible, the start of a Jinja comment makes one too.
+func (d dialect) text(text string) any {
+	hasComment := strings.Contains(text, "{#") || strings.HasPrefix(text, "#jinja2:")
+	if template.MatchString(text) || d == ansibles && hasComment {
+		return jinja(text)
+	}
+	return text
+}
+
+// markTemplates does for JSON what the walker does for YAML.
+func markTemplates(value any) any {
+	switch value := value.(type) {
+	case string:
+		return ansibles.text(value)
+	case []any:
+		for i, item := range value {
+			value[i] = markTemplates(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = markTemplates(item)
+		}
+	}
+	return value
 }
 
 func (w *yamlWalker) mapping(node *yaml.Node, depth int) (any, error) {
@@ -175,16 +254,25 @@ func (w *yamlWalker) mapping(node *yaml.Node, depth int) (any, error) {
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
 		if key.Kind == yaml.MappingNode { // an unquoted {{ name }}
-			return unevaluated("a template"), nil
-		}
-		if _, seen := object[key.Value]; seen {
-			return nil, fmt.Errorf("line %d: %q is given twice", key.Line, key.Value)
+			return unreadable{problem: "is a template, " + onlyAnsible}, nil
 		}
 		value, err := w.value(node.Content[i+1], depth+1)
 		if err != nil {
 			return nil, err
 		}
+		if _, seen := object[key.Value]; seen {
+			if w.dialect == berths {
+				return nil, fmt.Errorf("line %d: %q is given twice", key.Line, key.Value)
+			}
+			value = unreadable{problem: fmt.Sprintf("is given twice, the second time in line %d", key.Line), hidden: value}
+		}
+		if w.retypes(key, oddNumber, oddDigits, oddKey) {
+			value = retyped(key)
+		}
 		object[key.Value] = value
+	}
+	if _, isRepeated := object["<<"].(unreadable); isRepeated {
+		return unreadable{problem: "has << twice; merge both with one, as in <<: [*a, *b]"}, nil
 	}
 	parents, isList := object["<<"].([]any)
 	if !isList {
@@ -207,8 +295,16 @@ func asDocument(value any) (Document, error) {
 	if !ok {
 		return nil, errors.New(`the input must map names to values, as in {"cluster_name": "prod"}`)
 	}
-	if wrapped, ok := object["ANSIBLE_MODULE_ARGS"]; ok {
-		return asDocument(wrapped)
+	wrapped, isWrapped := object[wrapper]
+	if !isWrapped {
+		return object, nil
 	}
-	return object, nil
+	delete(object, wrapper)
+	if len(object) > 0 {
+		beside := strings.Join(slices.Sorted(maps.Keys(object)), ", ")
+		return nil, fmt.Errorf("the input has %s beside %s, where it would have no effect; move it inside", printable(beside), wrapper)
+	}
+	return asDocument(wrapped)
 }
+
+const wrapper = "ANSIBLE_MODULE_ARGS"

@@ -15,7 +15,8 @@ type input struct {
 	timeoutSeconds, glusterHosts                                                   int
 	teamKeys                                                                       []PublicKey
 	podRange, serviceRange                                                         string
-	otherVariables                                                                 []string
+	apiPort                                                                        any
+	otherVariables, ownVariables                                                   []string
 	loadBalancerEnabled, loadBalancerPrivate                                       bool
 	loadBalancer                                                                   LoadBalancer
 	loadBalancerIP                                                                 string
@@ -64,6 +65,7 @@ var (
 	clusterName = matching(regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,38}[a-z0-9])?$`),
 		"at most 40 lower-case letters, digits, dashes and dots (it becomes part of host names)")
 	certificateName = matching(regexp.MustCompile(`^[\w*:.-]{1,253}$`), "an address or a DNS name")
+	anyText         = scalar("str", "a name", func(text string) (string, bool) { return text, true })
 	plainWord       = matching(regexp.MustCompile(`^[\w.-]{1,64}$`), "a word of letters, digits, dashes and dots")
 )
 
@@ -179,8 +181,8 @@ func (in *input) networkOptions() []Option {
 		option("router_id", &n.Router, name, "", "Name or ID of an existing router to attach the subnet to."),
 		option("port_security_enabled", &n.PortSecurity, optional(boolean), "", "False turns security groups off. Unset follows the network, where it is normally on."),
 		option("force_null_port_security", &in.forceNullPortSecurity, boolean, "false", "Never send the port security setting, for clouds that forbid it."),
-		option("kube_pods_subnet", &in.podRange, anyRange, "10.233.64.0/18", "Kubespray's own range for pods. The hosts' subnet must lie outside it."),
-		option("kube_service_addresses", &in.serviceRange, anyRange, "10.233.0.0/18", "Kubespray's own range for Services. The hosts' subnet must lie outside it."),
+		option("kube_pods_subnet", &in.podRange, kubernetesRange, "10.233.64.0/18", "Kubespray's own range for pods. The hosts' subnet must lie outside it."),
+		option("kube_service_addresses", &in.serviceRange, kubernetesRange, "10.233.0.0/18", "Kubespray's own range for Services. The hosts' subnet must lie outside it."),
 		option("k8s_allowed_address_pairs", &in.AddressPairs, list(anyRange), "", "Ranges that masters and workers may send from. Unencapsulated pod networks need kube_pods_subnet and kube_service_addresses here."),
 	)
 }
@@ -226,7 +228,7 @@ func (in *input) loadBalancerOptions() []Option {
 		option(prefix+"private", &in.loadBalancerPrivate, boolean, "false", "Give it no floating IP."),
 		option(prefix+"vip", &lb.VIP, address, "", "Its fixed address on the cluster's subnet."),
 		option(prefix+"listener_port", &lb.ListenerPort, tcpPort, "6443", "The port that it listens on."),
-		option(prefix+"server_port", &lb.ServerPort, tcpPort, "6443", "The port that kube-apiserver listens on."),
+		option(prefix+"server_port", &lb.ServerPort, tcpPort, "", "The port that kube-apiserver listens on. Defaults to kube_apiserver_port; if both are set, they must agree."),
 		option(prefix+"provider", &lb.Provider, plainWord, "", "Octavia provider. Defaults to the cloud's."),
 		option(prefix+"flavor", &lb.Flavor, name, "", "Octavia flavor name or ID. Defaults to the cloud's."),
 		option(prefix+"availability_zone", &lb.Zone, name, "", "Octavia availability zone. Defaults to the cloud's."),
@@ -246,11 +248,13 @@ func (in *input) inventoryOptions() []Option {
 		option("supplementary_master_groups", &in.master.groups, list(group), "", "More inventory groups for masters, such as kube_node."),
 		option("supplementary_node_groups", &in.node.groups, list(group), "", "More inventory groups for workers."),
 		option("use_access_ip", &in.UseAccessIP, boolean, "false", "Make hosts reach each other on their floating IPs. The firewall must then admit those."),
-		option("supplementary_addresses_in_ssl_keys", &in.CertificateNames, list(certificateName), "", "Kubespray's own list of names for the API's certificate. The cluster's public addresses are added to it."),
+		option(apiPortVariable, &in.apiPort, deferred(tcpPort), "", "Kubespray's own port for kube-apiserver, which the firewall and the load balancer follow. Defaults to k8s_master_loadbalancer_server_port, or 6443."),
+		option(certificateNamesVariable, &in.CertificateNames, certificateNames, "", "Kubespray's own list of names for the API's certificate. The cluster's public addresses are added to it."),
 		option("cloud_controller_enabled", &in.CloudController, boolean, "false", "Set up kubespray's external OpenStack cloud controller for this network and cloud."),
 		option("inventory_file", &in.InventoryFile, path, "", "Write the inventory to this file, and remove it on destroy. A file that Berth did not write for this cluster is never replaced.").spelled(""),
 		option("inventory_only", &in.InventoryOnly, boolean, "false", "Change nothing in the cloud; give the inventory of what is there, with the hosts in remove_hosts last.").spelled(""),
-		option("other_variables", &in.otherVariables, list(scalar("str", "a name", func(text string) (string, bool) { return text, true })), "", "Names of the other variables in scope. A near miss of one of Berth's is an error.").spelled(""),
+		option("other_variables", &in.otherVariables, list(anyText), "", "Names of the other variables in scope. A near miss of one of Berth's is an error.").spelled(""),
+		option("own_variables", &in.ownVariables, list(anyText), "", "Variables of your own that only look like Berth's, and encrypted files that hold none of Berth's. Neither then stops a run.").spelled(ownVariablesName),
 	)
 }
 

@@ -29,7 +29,7 @@ type Shape struct {
 
 var (
 	template = regexp.MustCompile(`\{\{|\{%`)
-	whole    = regexp.MustCompile(`^-?\d+$`)
+	whole    = regexp.MustCompile(`^-?(0|[1-9]\d*)$`)
 	uuid     = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 )
 
@@ -43,8 +43,10 @@ func unset(value any) bool {
 
 func wrongType(value any, wanted string) error {
 	switch value := value.(type) {
-	case unevaluated:
-		return fmt.Errorf("is %s, which only Ansible can evaluate; run the playbook (cluster.yml), or write the value out", value)
+	case jinja:
+		return errors.New("is a template, " + onlyAnsible)
+	case unreadable:
+		return errors.New(value.problem)
 	case []any:
 		return fmt.Errorf("must be %s, not a list", wanted)
 	case map[string]any:
@@ -152,12 +154,39 @@ func ParseRange(text string) (netip.Prefix, error) {
 }
 
 func cidr(wanted string, family func(netip.Addr) bool) reader[string] {
-	return scalar("str", wanted, func(text string) (string, bool) {
+	r := scalar("str", wanted, func(text string) (string, bool) {
 		prefix, err := ParseRange(text)
-		// 203.0.113.5/0 is a slip, and would open a port to everyone.
-		slip := prefix.Bits() == 0 && text != prefix.String()
-		return prefix.String(), err == nil && family(prefix.Addr()) && !slip
+		return prefix.String(), err == nil && family(prefix.Addr())
 	})
+	return reader[string]{r.Shape, func(value any) (string, error) {
+		masked, err := r.read(value)
+		if err != nil {
+			return masked, err
+		}
+		typed, err := netip.ParsePrefix(strings.TrimSpace(fmt.Sprint(value)))
+		if err == nil && isSlip(typed) {
+			const slip = "must be %s, not %s, which is one address with a prefix that covers all of %s; write %s/%d for that address alone, or %[3]s if you mean it"
+			return "", fmt.Errorf(slip, wanted, typed, masked, typed.Addr(), typed.Addr().BitLen())
+		}
+		return masked, nil
+	}}
+}
+
+var privateRanges = []netip.Prefix{
+	netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"), netip.MustParsePrefix("fc00::/7"),
+}
+
+// isSlip tells 198.51.100.7/2, which has lost a digit, from 203.0.113.9/24, which is an address with its network.
+func isSlip(typed netip.Prefix) bool {
+	widestSite := 16
+	if typed.Addr().Is6() {
+		widestSite = 48
+	}
+	isPrivate := slices.ContainsFunc(privateRanges, func(private netip.Prefix) bool {
+		return private.Contains(typed.Addr()) && typed.Bits() >= private.Bits()
+	})
+	hasHostBits := typed != typed.Masked()
+	return hasHostBits && typed.Bits() < widestSite && !isPrivate
 }
 
 // optional keeps "not given" apart from the zero value.
@@ -172,7 +201,7 @@ func optional[T any](r reader[T]) reader[*T] {
 func unfold(value any) any {
 	text, _ := value.(string)
 	if text = strings.TrimSpace(text); strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {
-		if parsed, err := parseYAMLValue([]byte(text)); err == nil {
+		if parsed, err := parseYAMLValue([]byte(text), berths); err == nil {
 			return parsed
 		}
 	}

@@ -8,12 +8,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
-from ansible.inventory.group import Group
-from ansible.inventory.host import Host
+from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
@@ -53,65 +50,50 @@ def check_controller_credentials(value: Callable[[str], Any]) -> None:
         )
 
 
-def inventory_file(sources: list[str]) -> str:
-    """Finds a place for hosts.yml from which Ansible will load it."""
-    for source in map(Path, sources):
-        if source.is_dir():
-            return str(source.absolute() / "hosts.yml")
-        if source.name == "hosts.yml":
-            return str(source.absolute())
-    raise AnsibleActionFail("Berth writes hosts.yml into the inventory's folder, so pass a folder: -i inventory/NAME")
-
-
 class ActionModule(ActionBase):
-    _VALID_ARGS = frozenset({"variables", "options"})
+    _VALID_ARGS = frozenset({"variables", "not_variables", "settings", "options"})
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         option_of = self._task.args["variables"]
-        scope = self.variables_of_a_master()
-        templar = self._templar.copy_with_new_env(available_variables=scope)
-
-        def value(name: str) -> Any:
-            try:
-                return templar.template(scope.get(name))
-            except AnsibleError as error:
-                raise AnsibleActionFail(f"{name}: {error}") from None
+        settings = self._task.args["settings"]
+        variables = self.action("cluster_variables", {})
+        variables.load([*option_of, *settings], self._task.args["not_variables"], task_vars)
 
         options = {
-            "inventory_file": inventory_file(scope["ansible_inventory_sources"]),
-            "other_variables": sorted(name for name in scope if name not in option_of),
-            **{option: value(name) for name, option in option_of.items() if name in scope},
+            "inventory_file": str(variables.folder / "hosts.yml"),
+            "other_variables": sorted(name for name in variables.scope if name not in option_of),
+            **{option: variables.value(name) for name, option in option_of.items() if name in variables.scope},
             **self._task.args["options"],
         }
+        if "replace_hosts" in variables.extra_vars:
+            options["replace_hosts"] = variables.value("replace_hosts")
         if not options.get("cluster_name"):
             raise AnsibleActionFail("Set openstack_cluster_name in the inventory's group_vars/all.")
         if options.get("state") != "absent" and boolean(options.get("cloud_controller_enabled"), strict=False):
-            check_controller_credentials(value)
+            check_controller_credentials(variables.value)
+        chosen_settings = {name: variables.value(name) for name in settings if name in variables.scope}
+        if not self._task.check_mode:
+            variables.record_sources()
 
-        result = self.call_module(options, task_vars)
+        result = dict(self.action("openstack_cluster", options).run(task_vars=task_vars))
         # The file has the inventory, and Ansible copies a registered result for every later task.
         result.pop("inventory", None)
-        known = set(scope["groups"]["all"])
+        known = set(variables.scope["groups"]["all"])
         return {
             **result,
             "cluster_name": str(options["cluster_name"]),
             "inventory_file": options["inventory_file"],
             "new_hosts": [host["name"] for host in result.get("hosts") or [] if host["name"] not in known],
+            "settings": chosen_settings,
         }
 
-    def variables_of_a_master(self) -> dict[str, Any]:
-        """Gives what localhost would see if it were a master, without adding it to the inventory."""
-        parent, masters = Group("k8s_cluster"), Group("kube_control_plane")
-        parent.add_child_group(masters)
-        host = Host("localhost")
-        masters.add_host(host)
-        return dict(self._task.get_variable_manager().get_vars(play=self._task.play, host=host, task=self._task))
-
-    def call_module(self, options: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+    def action(self, name: str, arguments: dict[str, Any]) -> Any:
+        """Loads one of Berth's other action plugins, which a checkout cannot import."""
         task = self._task.copy()
-        task.action, task.args = "openstack_cluster", options
-        action = self._shared_loader_obj.action_loader.get(
+        task.action = name
+        task.args = arguments
+        return self._shared_loader_obj.action_loader.get(
             task.action,
             task=task,
             connection=self._connection,
@@ -121,4 +103,3 @@ class ActionModule(ActionBase):
             shared_loader_obj=self._shared_loader_obj,
             collection_list=task.collections,
         )
-        return dict(action.run(task_vars=task_vars))

@@ -282,9 +282,8 @@ DOCUMENTATION:
       description: A floating IP of the project for it. By default one is allocated.
       type: str
     k8s_master_loadbalancer_server_port:
-      description: The port that kube-apiserver listens on.
+      description: The port that kube-apiserver listens on. Defaults to kube_apiserver_port; if both are set, they must agree.
       type: int
-      default: 6443
     k8s_master_loadbalancer_vip:
       description: Its fixed address on the cluster's subnet.
       type: str
@@ -434,6 +433,9 @@ DOCUMENTATION:
         volume_type:
           description: Type of the root volume. Defaults to the role's.
           type: str
+    kube_apiserver_port:
+      description: Kubespray's own port for kube-apiserver, which the firewall and the load balancer follow. Defaults to k8s_master_loadbalancer_server_port, or 6443.
+      type: int
     kube_pods_subnet:
       description: Kubespray's own range for pods. The hosts' subnet must lie outside it.
       type: str
@@ -562,6 +564,10 @@ DOCUMENTATION:
       default: 0
     other_variables:
       description: Names of the other variables in scope. A near miss of one of Berth's is an error.
+      type: list
+      elements: str
+    own_variables:
+      description: Variables of your own that only look like Berth's, and encrypted files that hold none of Berth's. Neither then stops a run.
       type: list
       elements: str
     port_security_enabled:

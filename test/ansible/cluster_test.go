@@ -162,7 +162,7 @@ func TestGroupVarsCannotDestroyOrRemove(t *testing.T) {
 	o := newOperator(t, harness.Simulated)
 	o.Run(harness.Cluster("number_of_k8s_nodes", 1)).Changes()
 	o.describe("state", "absent", "remove_hosts", []string{"demo-k8s-node-1"}, "cluster_name", "cluster.local")
-	o.play("cluster.yml").refuses("demo-k8s-node-1")
+	o.play("cluster.yml").refuses("state has no effect", "remove_hosts has no effect")
 }
 
 func TestSampleInventory(t *testing.T) {

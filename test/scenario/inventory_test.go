@@ -158,3 +158,9 @@ func TestAnsibleReadsTheInventoryAsAFileAndAsAScript(t *testing.T) {
 		equal(t, "hosts", len(listed.JSON.Obj("_meta").Obj("hostvars")), 2)
 	}
 }
+
+func TestTextAmongTheCertificateNamesNeverBecomesATemplate(t *testing.T) {
+	e := simulated(t)
+	e.Run(Cluster(certificateVariable, list("{{ 7*7 }}"))).Refuses(certificateVariable)
+	e.Command("plan", "-f", e.WriteFile("unsafe.yml", "openstack_cluster_name: demo\n"+certificateVariable+": [!unsafe '{{ 7*7 }}']")).Refuses(certificateVariable)
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"berth/internal/spec"
 	. "berth/test/harness"
 )
 
@@ -68,4 +69,67 @@ func TestKubesprayHasNoOtherVariable(t *testing.T) {
 		_, known := ours[declared[1]]
 		equal(t, declared[1]+" is known", known, true)
 	}
+}
+
+func TestWideRangeWithHostBitsIsASlipInEveryOption(t *testing.T) {
+	e := simulated(t)
+	inputs := func(v4, v6 string) map[string]any {
+		given := map[string]any{"subnet_cidr": v4, "k8s_nodes": Object{"a": Object{"subnet_cidr": v4}}, "k8s_allowed_address_pairs": list(v4, v6)}
+		for _, option := range spec.Options() {
+			remote := v4
+			if strings.Contains(option.Name, "ipv6") {
+				remote = v6
+			}
+			switch {
+			case strings.Contains(option.Name, "_allowed_ports"):
+				given[option.Name] = []Object{opening("tcp", 80, 80, remote)}
+			case strings.Contains(option.Name, "_allowed_") && strings.Contains(option.Name, "_ips"):
+				given[option.Name] = list(remote)
+			}
+		}
+		return given
+	}
+	for _, slips := range [][2]string{{"198.51.100.7/2", "2001:db8::7/12"}, {"198.51.100.0/8", "2001:db8::7/32"}, {"10.0.0.7/3", "fd00::7/6"}} {
+		for name, value := range inputs(slips[0], slips[1]) {
+			e.Run(Cluster(name, value)).Refuses(name, "for that address alone")
+		}
+	}
+
+	converge(t, e, Cluster("k8s_allowed_remote_ips", list("203.0.113.9/24", "10.1.2.3/8", "128.0.0.0/2"), "k8s_allowed_remote_ips_ipv6", list("2001:db8::7/64")))
+	sameSet(t, "the masters' rules", rules(e, "demo-k8s-master", "ingress"),
+		"tcp 6443-6443 203.0.113.0/24", "tcp 6443-6443 10.0.0.0/8", "tcp 6443-6443 128.0.0.0/2", "tcp 6443-6443 2001:db8::/64")
+}
+
+func TestEveryKeyOnStdinIsHonouredOrRefused(t *testing.T) {
+	e := simulated(t)
+	converge(t, e, Cluster())
+	for _, key := range list("_ansible_checkmode", "_ansible_check", "_ansible_Check-Mode", "_ansible_chek_mode", "_ansible_dry_run",
+		"_ansible_whatif", "ansible_check_mode", "_ANSIBLE_CHECK_MODE", "check_mode") {
+		e.Run(Absent(key, true)).Refuses(key)
+	}
+	e.Run(Cluster("number_of_k8s_nodes", 1, "_ansible_dry_run", true)).Refuses("_ansible_check_mode")
+	e.Run(Input{"ANSIBLE_MODULE_ARGS": Absent(), "_ansible_check_mode": true}).Refuses("_ansible_check_mode beside ANSIBLE_MODULE_ARGS")
+	e.Run(Absent("remove_hosts", master1)).Refuses("remove_hosts", "whole cluster")
+	e.Command("destroy", "--yes", "-f", e.WriteFile("args.json", Absent("_ansible_check_mode", true).String())).Refuses("berth plan")
+
+	asGroupVars := Cluster("openstack_cluster_name", "demo").Without("cluster_name")
+	e.Run(asGroupVars).ChangesNothing()
+	for key, value := range (Input{"state": "absent", "remove_hosts": master1, "check_mode": true, "cluster_name": "other", "dry_run": true}) {
+		e.Run(asGroupVars.With(key, value)).Refuses(key)
+	}
+
+	e.Run(Cluster("_ansible_of_a_later_release", true)).ChangesNothing()
+	e.Module(Absent("_ansible_version", "3.0.0", "_ansible_check_mode", true, "_ansible_check_depth", 2, "_ansible_new", true)).Changes().WritesNothing()
+}
+
+func TestEitherPortMovesTheAPIWithoutALoadBalancer(t *testing.T) {
+	e := simulated(t)
+	for _, variable := range list("kube_apiserver_port", lb+"server_port") {
+		built := e.Run(Cluster(variable, 8443)).Succeeds()
+		sameSet(t, "the masters' rules", rules(e, "demo-k8s-master", "ingress"), "tcp 8443-8443 "+office)
+		has(t, inventory(built).Obj("vars"), Object{"kube_apiserver_port": 8443})
+	}
+	unknown := Cluster("kube_apiserver_port", Object{"template": "{{ port }}"})
+	e.Run(unknown).Refuses("kube_apiserver_port", lb+"server_port")
+	e.Run(unknown.With(lb+"server_port", 8443)).ChangesNothing()
 }

@@ -1,5 +1,22 @@
 ---
 # Written by `make generate` from internal/spec/options.go. Do not edit.
+provision_not_variables:
+  ansible_check_mode: run the playbook with --check, or berth plan
+  check_mode: run the playbook with --check, or berth plan
+  cloud: write openstack_cloud
+  inventory_file: only the module takes it
+  inventory_only: only the module takes it
+  other_variables: only the module takes it
+  own_variables: write openstack_own_variables
+  region_name: write openstack_region_name
+  remove_hosts: run remove-node.yml with -e node=A,B, or berth apply --remove-host
+  replace_hosts: give it for one run, with -e replace_hosts=A,B or berth apply --replace-host
+  state: run destroy.yml or berth destroy
+  timeout: write openstack_timeout
+  without_kubernetes: give it for one run, with -e
+provision_settings:
+  - openstack_wait_for_ssh
+  - openstack_wait_for_ssh_timeout
 provision_variables:
   additional_server_groups: additional_server_groups
   az_list: az_list
@@ -60,6 +77,7 @@ provision_variables:
   k8s_masters: k8s_masters
   k8s_node_fips: k8s_node_fips
   k8s_nodes: k8s_nodes
+  kube_apiserver_port: kube_apiserver_port
   kube_pods_subnet: kube_pods_subnet
   kube_service_addresses: kube_service_addresses
   master_allowed_ports: master_allowed_ports
@@ -86,6 +104,7 @@ provision_variables:
   number_of_k8s_nodes_no_floating_ip: number_of_k8s_nodes_no_floating_ip
   openstack_cloud: cloud
   openstack_cluster_name: cluster_name
+  openstack_own_variables: own_variables
   openstack_region_name: region_name
   openstack_timeout: timeout
   port_security_enabled: port_security_enabled

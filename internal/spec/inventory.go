@@ -112,9 +112,18 @@ func sourcesOf(folder string) (sources []string, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return []string{folder}, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	unlinked, err := filepath.EvalSymlinks(folder)
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		switch {
+		case line == "" || strings.HasPrefix(line, "#"):
+		case filepath.IsLocal(line):
 			sources = append(sources, filepath.Join(folder, line))
+		default: // behind a link, .. is another folder
+			sources = append(sources, filepath.Join(unlinked, line))
 		}
 	}
 	return sources, err
@@ -320,7 +329,8 @@ func (inv *inventory) forgetUncertainRanges(merged Document) {
 
 // checkAgainstInventoryBeside refuses a file in an inventory's folder that has only a part of that cluster's variables.
 func checkAgainstInventoryBeside(path string, document Document) error {
-	folder := filepath.Dir(filepath.Clean(path))
+	absolute, _ := filepath.Abs(path)
+	folder := filepath.Dir(absolute)
 	if !hasVariables(folder) {
 		return nil
 	}

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 from ansible import context
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.inventory.group import Group
@@ -163,16 +163,23 @@ class ActionModule(ActionBase):
                 owner = f"{parent.name}/{name}"
                 found = [Path(os.fsdecode(path)) for path in self._loader.find_vars_files(str(parent), name)]
                 yield from (self.read_place(path, owner) for path in found)
+                yield from self.hidden_places(parent / name, owner)
 
-                first, *others = [path for extension in ["", *EXTENSIONS] if (path := parent / (name + extension)).exists()] or [None]
-                for place in (self.read_place(path, owner) for path in others):
-                    if place.is_read and place.variables:
-                        self.hidden.append(f"Ansible ignores {place} because {first} is there; move its variables into that.")
-                    yield place._replace(obstacle=f"which {first} hides")
+    def hidden_places(self, stem: Path, owner: str) -> Iterator[Place]:
+        """Of all, all.yml, all.yaml and all.json, Ansible reads only the first that is there."""
+        paths = [stem.with_name(stem.name + extension) for extension in ["", *EXTENSIONS]]
+        existing = [path for path in paths if path.exists()]
+        for path in existing[1:]:
+            place = self.read_place(path, owner)
+            if place.is_read and place.variables:
+                self.hidden.append(f"Ansible ignores {path} because {existing[0]} is there; move its variables into that.")
+            else:
+                yield place._replace(obstacle=f"which {existing[0]} hides")
 
     def read_place(self, path: Path, owner: str) -> Place:
         try:
-            variables = self._loader.load_from_file(str(path))
+            # From 2.19 on, Ansible would take this copy from the cache and not evaluate its templates.
+            variables = self._loader.load_from_file(str(path), cache="none")
         except AnsibleError:  # Ansible says so itself, if a host needs the file
             variables = None
         return Place(path, owner, dict(variables) if isinstance(variables, dict) else {})
@@ -244,8 +251,9 @@ class ActionModule(ActionBase):
         mappings = [name for name, value in ours.items() if isinstance(value, dict)]
         is_plain_yaml = not place.in_inventory_file and place.path.suffix != ".json" and not starts_with(place.path, b"$ANSIBLE_VAULT")
         if mappings and is_plain_yaml:
-            for name, value in yaml.compose(place.path.read_bytes().expandtabs()).value:
-                for key in retyped_keys(value) if name.value in mappings else ():
+            root = yaml.compose(place.path.read_bytes().expandtabs())  # JSON may be indented with tabs
+            for name, value in (pair for pair in root.value if pair[0].value in mappings):
+                for key in retyped_keys(value):
                     yield (
                         f"{place}: {name.value} has {key.value} in line {key.start_mark.line + 1}, which Ansible does not read as it is "
                         f'typed (01 becomes 1, and 010 becomes 8); write "{key.value}" in quotes, or what Ansible makes of it if the '
@@ -294,7 +302,10 @@ class ActionModule(ActionBase):
         record = self.folder / SOURCES_FILE
         outside = [place for place in self.read_places() if self.folder not in place.path.parents]
         lines = ["# Written by Berth, so that `berth -f` reads what the playbook did: its -i, from this folder."]
-        lines += [os.path.relpath(source, self.folder) for source in self.sources if source.exists()]
+        for source in self.sources:
+            is_file = source.is_file() and not is_berths(source)
+            folder = source.resolve() if source.is_dir() else source.parent.resolve()
+            lines.append(os.path.relpath(folder / source.name if is_file else folder, self.folder.resolve()))
         text = "\n".join(lines) + "\n"
         try:
             if not any(self.names & set(place.variables) for place in outside):

@@ -56,6 +56,8 @@ func passwordAuth(e *env, pairs ...any) object {
 	return merged(e.Endpoint.CloudEntry(e.Project).Obj("auth"), pairs...)
 }
 
+// A test that calls newCredential on the lab must not be parallel: Keystone's threads share the token that was last
+// validated, so it may compare the roles with those of another test's token.
 func newCredential(e *env) object {
 	return e.Must(http.MethodPost, simcloud.Identity+"/v3/users/"+e.Project.UserID+"/application_credentials", object{
 		"application_credential": object{"name": rand.Text(), "roles": []object{{"name": "member"}, {"name": "load-balancer_member"}}},
@@ -70,7 +72,6 @@ func useCredential(e *env, pairs ...any) {
 
 // The logins share one project, because each new one makes the lab's Keystone drop its caches.
 func TestLogins(t *testing.T) {
-	t.Parallel()
 	bare := func(e *env, pairs ...any) object {
 		return merged(object{"username": e.Project.Name, "password": e.Project.Password, "project_name": e.Project.Name}, pairs...)
 	}

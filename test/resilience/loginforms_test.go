@@ -145,7 +145,6 @@ var formsThatLogIn = map[string]form{
 
 // On the lab the openstack client gets each form too.
 func TestLoginLeadsToTheClientsProject(t *testing.T) {
-	t.Parallel()
 	e := harness.AnyCloud(t)
 	facts := prepareForms(e)
 	stopAfterLogin(e)
@@ -197,7 +196,6 @@ var formsThatAreRefused = map[string]form{
 }
 
 func TestLoginThatMayLeadElsewhereIsRefused(t *testing.T) {
-	t.Parallel()
 	e := harness.AnyCloud(t)
 	facts := prepareForms(e)
 	stopAfterLogin(e)

@@ -51,16 +51,16 @@ func (c *consent) deletesWhatTheRunMade(step *apply.Step, resources map[string]s
 	if step.Verb != apply.Delete {
 		return false
 	}
+	isOld := func(id string) bool { return c.before[id] != "" }
+	firstWord, _, _ := strings.Cut(step.Detail, " ")
+	if _, isID := resources[firstWord]; isID {
+		return !isOld(firstWord)
+	}
+	// The step may be about any resource of its name, so all of them must be new.
 	var namesakes []string
 	for id, subject := range resources {
 		if subject == step.Subject {
 			namesakes = append(namesakes, id)
-		}
-	}
-	isOld := func(id string) bool { return c.before[id] != "" }
-	for _, id := range namesakes {
-		if strings.Contains(step.Detail, id) {
-			return !isOld(id)
 		}
 	}
 	return len(namesakes) > 0 && !slices.ContainsFunc(namesakes, isOld)

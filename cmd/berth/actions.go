@@ -51,25 +51,18 @@ func (i *invocation) load() (*spec.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return want, i.refuseContradictions(document, want)
+	return want, i.refuseContradictions(want)
 }
 
 // refuseContradictions finds what the command would have to ignore, in its flags or in its input.
-func (i *invocation) refuseContradictions(document spec.Document, want *spec.Cluster) error {
-	checkMode, err := document.Flag("_ansible_check_mode")
+func (i *invocation) refuseContradictions(want *spec.Cluster) error {
 	writes := !i.DryRun
 	targetIsTyped := isTyped(i.Context, "file") || isTyped(i.Context, "cluster-name")
 	switch {
-	case err != nil:
-		return err
-	case writes && checkMode:
-		return errors.New("the input has _ansible_check_mode: true; use berth plan")
 	case writes && want.Absent && i.overrides["state"] == nil:
 		return errors.New("the input has state: absent; use berth destroy")
 	case want.InventoryOnly && (i.Adopt || i.IsSet("replace-host")):
 		return errors.New("the input has inventory_only: true, so nothing would be changed; remove it")
-	case want.Absent && (i.IsSet("remove-host") || i.IsSet("replace-host")):
-		return errors.New("a destroy deletes every host, so it takes neither --remove-host nor --replace-host")
 	case !want.Absent && i.IsSet("delete-service-loadbalancers"):
 		return errors.New("--delete-service-loadbalancers is for a destroy; add --destroy")
 	case writes && !targetIsTyped && stdinHoldsJSON(i.Context.Context):

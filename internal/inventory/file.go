@@ -16,24 +16,10 @@ import (
 type File struct{ Path, Cluster string }
 
 // FilesBeside returns the hosts.yml files that Berth wrote for this cluster and that go with an input file or folder:
-// the one next to it, and that of the inventory whose group_vars it is in.
+// the one next to it, and that of the inventory that it is a part of.
 func FilesBeside(input, cluster string) ([]File, error) {
-	input, err := filepath.Abs(input)
-	if err != nil {
-		return nil, err
-	}
-	folders := []string{filepath.Dir(input)}
-	if info, err := os.Stat(input); err == nil && info.IsDir() {
-		folders = []string{input}
-	}
-	for path := input; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if filepath.Base(path) == "group_vars" {
-			folders = append(folders, filepath.Dir(path))
-			break
-		}
-	}
 	var files []File
-	for _, folder := range folders {
+	for _, folder := range spec.FoldersOf(input) {
 		file := File{Path: filepath.Join(folder, "hosts.yml"), Cluster: cluster}
 		text, _, err := file.read()
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 // findInventories finds the files that tell where the cluster is: the one to write, and those beside the input.
 func (r *run) findInventories() (err error) {
 	if r.InputPath != "" {
-		r.inventories, err = inventory.FilesBeside(spec.ExpandHome(r.InputPath), r.want.Name)
+		r.inventories, err = inventory.FilesBeside(r.InputPath, r.want.Name)
 	}
 	if err != nil || r.want.InventoryFile == "" {
 		return err

@@ -81,6 +81,7 @@ func TestInventoryRefusesAnotherProjectsLogin(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := simulated(t)
 			e.WriteFile("prod/group_vars/all/berth.yml", "openstack_"+variables)
+			e.WriteFile("prod/host_vars/localhost.yml", "timezone: UTC\n")
 			path := filepath.Join(e.Home, "prod/hosts.yml")
 			in := Cluster("inventory_file", path)
 			e.Run(in).Changes()
@@ -100,7 +101,9 @@ func TestInventoryRefusesAnotherProjectsLogin(t *testing.T) {
 				for _, command := range list("plan", "status", "apply --yes", "destroy --yes", "adopt --yes") {
 					typed(e, command+" -f prod/group_vars/all").Refuses("prod/hosts.yml", "elsewhere")
 				}
-				typed(e, "destroy --yes -f prod/group_vars/all/berth.yml").Refuses("prod/hosts.yml")
+				for _, input := range list("prod", "prod/group_vars/all/berth.yml", "prod/host_vars/localhost.yml") {
+					typed(e, "destroy --yes -f "+input).Refuses("prod/hosts.yml", "elsewhere")
+				}
 				equal(t, "the file", fileText(t, path), before)
 			}
 

@@ -24,6 +24,7 @@ func Main(m *testing.M) {
 	_ = flag.Set("test.parallel", parallel)
 	m.Run()
 	_ = os.RemoveAll(buildDir)
+	_ = os.RemoveAll(v1BuildDir)
 }
 
 // Root returns the repository's directory.

@@ -18,6 +18,7 @@ type PublicKey struct{ Text, Fingerprint string }
 type Keys struct {
 	All     []PublicKey
 	Team    bool  // ssh_public_keys lists some, so they do not depend on who runs Berth
+	Named   bool  // public_key_path is set
 	Problem error // matters only if a server is to be created
 }
 
@@ -63,7 +64,7 @@ func readKeys(path string, team []PublicKey) Keys {
 	if err == nil && len(all) == 0 {
 		err = errors.New("public_key_path is not set, and ~/.ssh has no public key; set it or ssh_public_keys, or run ssh-keygen")
 	}
-	return Keys{All: all, Team: len(team) > 0, Problem: err}
+	return Keys{All: all, Team: len(team) > 0, Named: path != "", Problem: err}
 }
 
 func readOwnKeys(path string) ([]PublicKey, error) {

@@ -20,7 +20,9 @@
       block:
         - name: Ask first
           ansible.builtin.pause:
-            prompt: This deletes the cluster {{ berth_cluster.cluster_name }} and the data on its hosts. Type its name to go on
+            prompt: >-
+              This deletes the cluster {{ berth_cluster.cluster_name }} and the data on its hosts, in cloud {{ berth_cluster.scope.cloud }},
+              project {{ berth_cluster.scope.project_name }}, region {{ berth_cluster.scope.region }}. Type its name to go on
           register: berth_answer
           when: confirm_destroy is undefined
 

@@ -16,6 +16,9 @@
     - name: Show the addresses
       ansible.builtin.debug:
         msg:
+          cloud: "{{ berth_cluster.scope.cloud }}"
+          project: "{{ berth_cluster.scope.project_name }}"
+          region: "{{ berth_cluster.scope.region }}"
           inventory: "{{ berth_cluster.inventory_file }}"
           hosts: "{{ berth_cluster.hosts | length }}"
           k8s_master_fips: "{{ berth_cluster.k8s_master_fips }}"

@@ -54,3 +54,12 @@ RETURN:
     description: An inventory for kubespray, in the structure of Ansible's YAML plugin.
     returned: success
     type: dict
+  scope:
+    description: Where the run acted, as C(cloud), C(auth_url), C(project_id), C(project_name) and C(region).
+    returned: after the login
+    type: dict
+  drift:
+    description: The differences that were left alone, each with C(name), C(what), C(remedy) and C(command).
+    returned: if there are any
+    type: list
+    elements: dict

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"berth/internal/inventory"
 	"berth/internal/report"
 	"berth/internal/run"
 	"berth/internal/spec"
@@ -171,6 +172,9 @@ func showStatus(c *cli.Context) error {
 	if outcome.Snapshot == nil {
 		return i.finish(outcome, err, nil)
 	}
+	if errors.Is(err, inventory.ErrNeedsInput) { // the status does not
+		err = nil
+	}
 	status := report.NewStatus(outcome.Snapshot)
 	if c.Bool("json") {
 		return printJSON(struct {
@@ -192,13 +196,13 @@ func printInventory(c *cli.Context) error {
 		return i.finish(outcome, err, nil)
 	}
 	var text []byte
-	switch inventory := outcome.Cluster.Inventory; {
+	switch hosts := outcome.Cluster.Inventory; {
 	case c.Bool("list"):
-		text, err = inventory.Dynamic()
+		text, err = hosts.Dynamic()
 	case c.IsSet("host"):
-		text, err = inventory.HostVariables(c.String("host"))
+		text, err = hosts.HostVariables(c.String("host"))
 	default:
-		text, err = inventory.YAML(*outcome.Scope)
+		text, err = hosts.YAML(*outcome.Scope)
 	}
 	return i.finish(outcome, err, func(report.Result) string { return strings.TrimSpace(string(text)) + "\n" })
 }

@@ -2,7 +2,9 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"berth/internal/slice"
 )
@@ -21,20 +23,31 @@ type Survey struct {
 	LoadBalancers  []LoadBalancer
 }
 
-// Survey reads the project for an adoption.
-func (c *Client) Survey(ctx context.Context) (*Survey, error) {
-	s := &Survey{Project: c.project}
+// Survey reads the project for an adoption. The snapshot says which services the cloud has.
+func (c *Client) Survey(ctx context.Context, now *Snapshot) (*Survey, error) {
+	s := &Survey{
+		Project: c.project, Networks: now.Networks, Routers: now.Routers, FloatingIPs: now.FloatingIPs,
+		SecurityGroups: slices.Concat(now.SecurityGroups, now.OtherGroups),
+		LoadBalancers:  slice.Filter(now.LoadBalancers, func(lb LoadBalancer) bool { return !lb.Leaving() }),
+	}
+	s.Networks = slice.Filter(s.Networks, func(n Network) bool { return n.Project == c.project })
+	s.Routers = slice.Filter(s.Routers, func(r Router) bool { return r.Project == c.project })
+	if err := now.NoLoadBalancers; err != nil && !errors.Is(err, errNoOctavia) && !forbidden(err) {
+		return nil, fmt.Errorf("reading the cloud: the cluster may have a load balancer, but %w", err)
+	}
 	err := together(ctx,
 		func(ctx context.Context) (err error) { s.Servers, err = c.listServers(ctx, c.cluster+"-"); return err },
-		listProject(c, &s.Networks, c.neutron, "networks"), listProject(c, &s.Subnets, c.neutron, "subnets"),
-		listProject(c, &s.Routers, c.neutron, "routers"), listProject(c, &s.SecurityGroups, c.neutron, "security-groups"),
-		listProject(c, &s.FloatingIPs, c.neutron, "floatingips"), listProject(c, &s.LoadBalancers, c.octavia, "loadbalancers"))
+		func(ctx context.Context) (err error) {
+			s.Subnets, err = listMarked[Subnet](ctx, c.neutron.at("subnets").where("project_id", c.project))
+			return err
+		})
 	var own []Port
 	if err == nil {
 		own, err = c.portsWith(ctx, "device_id", slice.Map(s.Servers, func(s Server) string { return s.ID }), func(p Port) string { return p.DeviceID })
 	}
 	if err == nil {
 		s.Ports, err = c.portsWith(ctx, "network_id", slice.Map(own, func(p Port) string { return p.NetworkID }), func(p Port) string { return p.NetworkID })
+		s.Ports = slices.DeleteFunc(s.Ports, c.isNote)
 	}
 	if err == nil {
 		routers := slice.Map(slice.Filter(s.Ports, Port.IsRouterInterface), func(p Port) string { return p.DeviceID })
@@ -44,20 +57,6 @@ func (c *Client) Survey(ctx context.Context) (*Survey, error) {
 		return nil, fmt.Errorf("reading the cloud: %w", err)
 	}
 	return s, nil
-}
-
-func listProject[T any, P resource[T]](c *Client, into *[]T, s *service, collection string) func(context.Context) error {
-	return func(ctx context.Context) error {
-		if s == nil {
-			return nil
-		}
-		items, err := listMarked[T, P](ctx, s.at(collection).where("project_id", c.project))
-		*into = slice.Filter(items, func(item T) bool { return P(&item).meta().Project == c.project && !P(&item).meta().Leaving() })
-		if unavailable(err) {
-			return nil
-		}
-		return err
-	}
 }
 
 // Claim marks a network, subnet, router, security_group, port or loadbalancer as the cluster's.

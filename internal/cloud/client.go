@@ -24,7 +24,11 @@ type Client struct {
 	neutron, nova, glance, cinder, octavia *service // the last two may be nil
 	ports, locks                           *service // Neutron again: nothing may queue behind ports, nor the lock behind anything
 
+	memory                   memory
+	deleted                  sync.Map                  // the IDs of load balancers that this run has seen go
+	unrouted                 atomic.Bool               // the cluster has been found to need neither routers nor floating IPs
 	leaseEnd                 atomic.Pointer[time.Time] // nil unless the lock is held
+	sightings                map[string]*sighting      // of other runs' locks, by ID
 	offers                   sync.Map                  // what does not change during a run, by URL
 	building, active, listed *poller[map[string]bool]
 	volumes                  *poller[[]Volume]

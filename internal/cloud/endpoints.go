@@ -149,7 +149,7 @@ func (c *Client) chooseRegion(catalog []tokens.CatalogEntry) (string, error) {
 	region := c.settings.get("region_name")
 	switch {
 	case region == "" && len(regions) > 1:
-		return "", fmt.Errorf("the cloud has several regions; set region_name (or OS_REGION_NAME) to one of: %s", strings.Join(regions, ", "))
+		return "", fmt.Errorf("the cloud has several regions; set region_name (in group_vars, openstack_region_name) or OS_REGION_NAME to one of: %s", strings.Join(regions, ", "))
 	case region == "":
 		return cmp.Or(regions...), nil
 	case len(regions) > 0 && regions[0] != "" && !slices.Contains(regions, region):

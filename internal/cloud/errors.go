@@ -103,9 +103,12 @@ func readReason(body []byte) (kind, reason string) {
 }
 
 // Printable makes text from the cloud one short line, free of terminal controls.
-func Printable(text string) string {
+func Printable(text string) string { return fmt.Sprintf("%.600s", OneLine(text)) }
+
+// OneLine is Printable for text that must stay whole.
+func OneLine(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) })
-	return fmt.Sprintf("%.600s", strings.Join(words, " "))
+	return strings.Join(words, " ")
 }
 
 func status(err error) int {
@@ -122,8 +125,10 @@ func isKind(err error, kinds ...string) bool {
 
 func isGone(err error) bool { return status(err) == http.StatusNotFound }
 
-// unavailable means that the cloud lacks this part of the API, or keeps it from us.
-func unavailable(err error) bool { return isGone(err) || status(err) == http.StatusForbidden }
+func forbidden(err error) bool { return status(err) == http.StatusForbidden }
+
+// unavailable is how a cloud answers that lacks this part of the API or keeps it from us. So may a proxy that is unwell.
+func unavailable(err error) bool { return isGone(err) || forbidden(err) }
 
 func isTLS(err error) bool {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)

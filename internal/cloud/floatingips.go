@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"berth/internal/slice"
@@ -40,6 +41,9 @@ func (c *Client) AllocateFloatingIP(ctx context.Context, owner, poolID string, t
 		addresses, err := c.listFloatingIPs(ctx)
 		return slice.Find(addresses, func(f FloatingIP) bool { return f.PortID == to.PortID }), err
 	})
+	if err == nil {
+		c.memory.remember("floatingips", made.ID)
+	}
 	return made, explainUnrouted(err)
 }
 
@@ -83,7 +87,11 @@ func (c *Client) ReleaseFloatingIP(ctx context.Context, address FloatingIP) erro
 	case now.Description != address.Description || now.Forwarded() || now.PortID != "" && now.PortID != address.PortID:
 		return fmt.Errorf("somebody has just put it to use, so it is kept")
 	}
-	return e.delete(ctx)
+	err = e.delete(ctx)
+	if err != nil && ctx.Err() == nil { // it must at least lead nowhere, or it would hold the router's interface
+		return errors.Join(err, c.DetachFloatingIP(ctx, address))
+	}
+	return err
 }
 
 func (c *Client) amendFloatingIP(ctx context.Context, address FloatingIP, decide func(FloatingIP) (fields, error)) error {

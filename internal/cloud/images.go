@@ -47,7 +47,7 @@ func (c *Client) imageWithID(ctx context.Context, imageID string) ([]Image, erro
 }
 
 // imageNames are needed to see drift, whereas IDs can be compared as they are.
-func (o observer) imageNames(ctx context.Context) error {
+func (o *observer) imageNames(ctx context.Context) error {
 	names := imagesOf(o.want.Hosts, false)
 	if len(names) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (o observer) imageNames(ctx context.Context) error {
 }
 
 // imageIDs are needed only to build servers.
-func (o observer) imageIDs(ctx context.Context) (err error) {
+func (o *observer) imageIDs(ctx context.Context) (err error) {
 	for _, imageID := range imagesOf(o.unbuilt(), true) {
 		if o.Images[imageID], err = o.c.imageWithID(ctx, imageID); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,6 +35,9 @@ func list[T any](ctx context.Context, e endpoint, key string) (all []T, err erro
 		items, err := member[[]T](r, key)
 		if err != nil {
 			return nil, err
+		}
+		if items == nil {
+			return nil, fmt.Errorf("%s answered with null for the list of %s", e.name, key)
 		}
 		all = append(all, items...)
 		marker := nextMarker(r, key)
@@ -72,11 +76,21 @@ func listMarked[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, err
 		e = e.where("fields", jsonNames(reflect.TypeFor[T]())...)
 	}
 	items, err := list[T](ctx, e, strings.ReplaceAll(e.path[0], "-", "_"))
+	return recognised[T, P](e.client, items), err
+}
+
+// recognised works out which items are ours, and puts the oldest first.
+func recognised[T any, P resource[T]](c *Client, items []T) []T {
 	for i := range items {
-		e.client.recognise(P(&items[i]).meta())
+		c.recognise(P(&items[i]).meta())
 	}
 	slices.SortStableFunc(items, func(a, b T) int { return P(&a).meta().compareAge(*P(&b).meta()) })
-	return items, err
+	return items
+}
+
+// singular is the key that holds one item of a Neutron or Octavia collection.
+func singular(collection endpoint) string {
+	return strings.TrimSuffix(strings.ReplaceAll(collection.path[0], "-", "_"), "s")
 }
 
 // listOurs lists what has our marker. Filters are only an optimisation, so each item is checked again.
@@ -87,13 +101,16 @@ func listOurs[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, error
 
 // createNamed creates a marked resource in a Neutron or Octavia collection.
 func createNamed[T any, P resource[T]](ctx context.Context, e endpoint, name string, body fields) (T, error) {
-	key := strings.TrimSuffix(strings.ReplaceAll(e.path[0], "-", "_"), "s")
+	key := singular(e)
 	body["name"], body["description"] = name, e.client.marker()
 	made, err := create(ctx, e, key, fields{key: body}, func(ctx context.Context) (*T, error) {
 		items, err := listOurs[T, P](ctx, e)
 		return slice.Find(items, func(item T) bool { return P(&item).meta().Name == name && !P(&item).meta().Leaving() }), err
 	})
-	e.client.recognise(P(&made).meta())
+	if err == nil {
+		e.client.recognise(P(&made).meta())
+		e.client.rememberMarked(e, *P(&made).meta())
+	}
 	return made, err
 }
 
@@ -114,15 +131,12 @@ func offered[T any](ctx context.Context, e endpoint, key string) ([]T, error) {
 		return items, err
 	}
 	items, err := list[T](ctx, e, key)
-	if unavailable(err) { // nil then means unknown, and checks against it are skipped
-		items, err = nil, nil
-	} else if items == nil {
-		items = []T{}
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		e.client.offers.Store(address, items)
-	}
-	return items, err
+	items = append([]T{}, items...) // nil would mean unknown
+	e.client.offers.Store(address, items)
+	return items, nil
 }
 
 // together runs tasks at once, and returns the first error.
@@ -132,4 +146,22 @@ func together(ctx context.Context, tasks ...func(context.Context) error) error {
 		group.Go(func() error { return task(ctx) })
 	}
 	return group.Wait()
+}
+
+// sparePatience is how long a run waits for a service that the cluster does not use.
+const sparePatience = 3 * time.Second
+
+// inBackground starts a read that may turn out not to be needed. If it is not, await gives up on it soon.
+func inBackground(ctx context.Context, read func(context.Context) error) (await func(needed bool) error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	done := make(chan error, 1)
+	go func() { done <- read(ctx) }()
+	return func(needed bool) error {
+		defer cancel(nil)
+		if !needed {
+			timer := time.AfterFunc(sparePatience, func() { cancel(errors.New("the service did not answer in time")) })
+			defer timer.Stop()
+		}
+		return <-done
+	}
 }

@@ -48,8 +48,9 @@ type ListenerSettings struct {
 // A Pool is Octavia's.
 type Pool struct {
 	Meta
-	Up        bool   `json:"admin_state_up"`
-	MonitorID string `json:"healthmonitor_id"`
+	Up        bool                  `json:"admin_state_up"`
+	MonitorID string                `json:"healthmonitor_id"`
+	Members   []struct{ ID string } `json:"members"`
 }
 
 // A Member is a master in the pool.
@@ -99,23 +100,38 @@ func (p Parts) Unready() *Meta {
 	return cmp.Or(slice.Find(all, func(m Meta) bool { return m.Provisioning == "ERROR" }), slice.Find(all, func(m Meta) bool { return m.Provisioning != "ACTIVE" }))
 }
 
-// getPart returns nil for a part that is gone or going.
-func getPart[T any, P resource[T]](ctx context.Context, c *Client, kind, partID string) (*T, error) {
+// getPart reads a part that the load balancer names, and returns nil if that is gone or going.
+func getPart[T any, P resource[T]](ctx context.Context, c *Client, lb LoadBalancer, kind, partID string) (*T, error) {
 	part, err := get[T](ctx, c.octavia.at(kind+"s", partID), kind)
-	if isGone(err) || P(&part).meta().Leaving() {
+	if isGone(err) {
+		return nil, c.confirmGone(ctx, lb, partID, err)
+	}
+	if P(&part).meta().Leaving() {
 		return nil, nil
 	}
 	return &part, err
 }
 
+// confirmGone returns the 404 as an error if the load balancer, at rest, still has the part.
+func (c *Client) confirmGone(ctx context.Context, lb LoadBalancer, partID string, notFound error) error {
+	now, err := c.getLoadBalancer(ctx, lb.ID)
+	if err != nil || now == nil || now.Provisioning != "ACTIVE" {
+		return err
+	}
+	if slices.Contains(slices.Concat(now.Listeners, now.Pools), struct{ ID string }{partID}) {
+		return notFound
+	}
+	return nil
+}
+
 // findPart tells the part that has our marker or the usual name from the user's own.
-func findPart[T any, P resource[T]](ctx context.Context, c *Client, kind, name string, among []struct{ ID string }) (ours *T, others []T, err error) {
+func findPart[T any, P resource[T]](ctx context.Context, c *Client, lb LoadBalancer, kind, name string, among []struct{ ID string }) (ours *T, others []T, err error) {
 	for _, candidate := range among {
-		switch part, err := getPart[T, P](ctx, c, kind, candidate.ID); {
+		switch part, err := getPart[T, P](ctx, c, lb, kind, candidate.ID); {
 		case err != nil:
 			return nil, nil, err
 		case part == nil:
-		case ours == nil && (P(part).meta().Name == name || P(part).meta().Description == c.marker()):
+		case ours == nil && (P(part).meta().Name == name || readMark(P(part).meta().Description).is(c.cluster, v1)):
 			ours = part
 		default:
 			others = append(others, *part)
@@ -126,21 +142,21 @@ func findPart[T any, P resource[T]](ctx context.Context, c *Client, kind, name s
 
 func (c *Client) readParts(ctx context.Context, lb LoadBalancer) (p Parts, err error) {
 	err = together(ctx, func(ctx context.Context) (err error) {
-		p.Listener, p.OtherListeners, err = findPart[Listener](ctx, c, "listener", listenerName, lb.Listeners)
+		p.Listener, p.OtherListeners, err = findPart[Listener](ctx, c, lb, "listener", listenerName, lb.Listeners)
 		return err
 	}, func(ctx context.Context) (err error) {
-		p.Pool, _, err = findPart[Pool](ctx, c, "pool", poolName, lb.Pools)
+		p.Pool, _, err = findPart[Pool](ctx, c, lb, "pool", poolName, lb.Pools)
 		return err
 	})
 	if err != nil || p.Pool == nil {
 		return p, err
 	}
 	err = together(ctx, func(ctx context.Context) (err error) {
-		p.Members, err = c.listMembers(ctx, p.Pool.ID)
+		p.Members, err = c.listMembers(ctx, lb, *p.Pool)
 		return err
 	}, func(ctx context.Context) (err error) {
 		if p.Pool.MonitorID != "" {
-			p.Monitor, err = getPart[Monitor](ctx, c, "healthmonitor", p.Pool.MonitorID)
+			p.Monitor, err = getPart[Monitor](ctx, c, lb, "healthmonitor", p.Pool.MonitorID)
 		}
 		if p.Monitor != nil && p.Monitor.Type == "TCP" {
 			p.Monitor.Path = "" // Queens gives it one all the same
@@ -150,12 +166,30 @@ func (c *Client) readParts(ctx context.Context, lb LoadBalancer) (p Parts, err e
 	return p, err
 }
 
-func (c *Client) listMembers(ctx context.Context, poolID string) ([]Member, error) {
-	members, err := list[Member](ctx, c.octavia.at("pools", poolID, "members"), "members")
+// listMembers reads by ID any member that the pool names and the list lacks, and drops any that only the list has.
+func (c *Client) listMembers(ctx context.Context, lb LoadBalancer, pool Pool) (members []Member, err error) {
+	listed, err := list[Member](ctx, c.octavia.at("pools", pool.ID, "members"), "members")
 	if isGone(err) {
-		return nil, nil
+		return nil, c.confirmGone(ctx, lb, pool.ID, err)
+	} else if err != nil {
+		return nil, err
 	}
-	return slice.Filter(members, func(m Member) bool { return !m.Leaving() }), err
+	for _, named := range pool.Members {
+		member := slice.Find(listed, func(m Member) bool { return m.ID == named.ID && m.Provisioning == "ACTIVE" })
+		if member == nil {
+			read, err := get[Member](ctx, c.octavia.at("pools", pool.ID, "members", named.ID), "member")
+			if isGone(err) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			member = &read
+		}
+		if !member.Leaving() {
+			members = append(members, *member)
+		}
+	}
+	return members, nil
 }
 
 // add creates a part, and returns its ID.

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"berth/internal/slice"
 )
 
 // A LoadBalancer is Octavia's.
@@ -39,12 +37,23 @@ func Algorithm(provider string) string {
 // Broken is the error for a load balancer, or a part of one, that Octavia has given up on.
 func (lb LoadBalancer) Broken(what string) error {
 	return fmt.Errorf("load balancer %s %s, which waiting does not cure; ask the cloud's operator for a failover, "+
-		"or delete it with `openstack loadbalancer delete --cascade %s` and run again: its public address returns", lb, what, lb.ID)
+		"or delete it with `openstack loadbalancer delete --cascade %s` and run again: its addresses return, but no listener that you added", lb, what, lb.ID)
 }
 
-func (c *Client) listLoadBalancers(ctx context.Context) ([]LoadBalancer, error) {
-	all, err := listMarked[LoadBalancer](ctx, c.octavia.at("loadbalancers").where("project_id", c.project))
-	return slice.Filter(all, func(lb LoadBalancer) bool { return lb.Project == c.project && lb.Provisioning != "DELETED" }), err
+// getLoadBalancer returns nil if it is gone.
+func (c *Client) getLoadBalancer(ctx context.Context, lbID string) (*LoadBalancer, error) {
+	e := c.octavia.at("loadbalancers", lbID)
+	e.likelyGone = c.hasDeleted(lbID)
+	lb, err := get[LoadBalancer](ctx, e, "loadbalancer")
+	if isGone(err) || lb.Provisioning == "DELETED" {
+		return nil, nil
+	}
+	return &lb, err
+}
+
+func (c *Client) hasDeleted(lbID string) bool {
+	_, deleted := c.deleted.Load(lbID)
+	return deleted
 }
 
 // A LoadBalancerRequest describes a new load balancer. Empty fields are the cloud's choice.
@@ -60,13 +69,8 @@ func (c *Client) CreateLoadBalancer(ctx context.Context, r LoadBalancerRequest) 
 // awaitSettled waits until Octavia is not working on the load balancer, and returns it, or nil if it is gone.
 func (c *Client) awaitSettled(ctx context.Context, lbID string) (settled *LoadBalancer, err error) {
 	err = poll(ctx, func(ctx context.Context) (bool, error) {
-		lb, err := get[LoadBalancer](ctx, c.octavia.at("loadbalancers", lbID), "loadbalancer")
-		if isGone(err) || lb.Provisioning == "DELETED" {
-			settled = nil
-			return true, nil
-		}
-		settled = &lb
-		return !strings.HasPrefix(lb.Provisioning, "PENDING"), err
+		settled, err = c.getLoadBalancer(ctx, lbID)
+		return settled == nil || !strings.HasPrefix(settled.Provisioning, "PENDING"), err
 	})
 	return settled, err
 }
@@ -154,8 +158,13 @@ func (c *Client) DeleteLoadBalancer(ctx context.Context, lb LoadBalancer) error 
 			return err
 		}
 		remains, waitErr := c.awaitSettled(ctx, lb.ID)
-		if waitErr != nil || remains == nil {
+		if waitErr != nil {
 			return waitErr
+		}
+		if remains == nil {
+			c.deleted.Store(lb.ID, true)
+			c.memory.remember("loadbalancers", lb.ID) // so that the next look asks for it, should the list lag
+			return nil
 		}
 		if err == nil {
 			return fmt.Errorf("the cloud left load balancer %s in %s; run again, or ask its operator", lb, remains.Provisioning)

@@ -27,26 +27,20 @@ var LockCost = map[string]int{SecurityGroups: 1, SecurityGroupRules: 2}
 // ErrNoLock means that quota or policy forbids the lock.
 var ErrNoLock = errors.New("the lock cannot be created")
 
-func isLock(g SecurityGroup) bool { return strings.HasPrefix(g.Name, lockPrefix) }
+func isLock(m Meta) bool { return strings.HasPrefix(m.Name, lockPrefix) }
 
 // rival deletes expired locks, and returns the holder of a live one that is not ours, if any.
 func (c *Client) rival(ctx context.Context, ownID string) (holder string, err error) {
-	e := c.locks.at("security-groups")
-	groups, err := listOurs[SecurityGroup](ctx, e)
-	for _, lock := range slice.Filter(groups, func(g SecurityGroup) bool { return isLock(g) && g.ID != ownID }) {
-		// Expiry is judged on the cloud's clock alone.
-		r, err := c.locks.at("security-groups", lock.ID).send(ctx, http.MethodGet, nil)
-		if isGone(err) {
-			continue
-		} else if err != nil {
-			return "", err
-		}
-		now, _ := member[SecurityGroup](r, "security_group")
-		renewed, _ := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(now.Updated, "Z"))
-		if r.date.Sub(renewed) <= lease {
+	groups, err := listOurs[SecurityGroup](ctx, c.locks.at("security-groups"))
+	for _, lock := range slice.Filter(groups, func(g SecurityGroup) bool { return isLock(g.Meta) && g.ID != ownID }) {
+		expired, err := c.hasExpired(ctx, lock)
+		if err == nil && expired {
+			err = c.locks.at("security-groups", lock.ID).delete(ctx)
+		} else {
 			holder, _, _ = strings.Cut(strings.TrimPrefix(lock.Name, lockPrefix), " #")
 			holder = "the run by " + Printable(holder)
-		} else if err := c.locks.at("security-groups", lock.ID).delete(ctx); err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}
@@ -81,13 +75,9 @@ func (c *Client) Lock(ctx context.Context, holder string, waiting func(holder st
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		name := fmt.Sprintf("%s%.150s #%x", lockPrefix, holder, rand.Uint64()) //nolint:gosec // only has to differ
 		asked := time.Now()
-		// An interrupt must not abandon this request, or the lock would be left behind.
-		patient, done := lingering(ctx)
-		group, err := createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
-		done()
-		if unavailable(err) || isKind(err, "OverQuota") {
+		group, err := c.createLock(ctx, holder)
+		if lockForbidden(err) {
 			return c.withoutLock(ctx, err, waiting)
 		} else if err != nil {
 			return nil, fmt.Errorf("taking the lock: %w", err)
@@ -109,9 +99,19 @@ func (c *Client) Lock(ctx context.Context, holder string, waiting func(holder st
 	}
 }
 
+func (c *Client) createLock(ctx context.Context, holder string) (SecurityGroup, error) {
+	name := fmt.Sprintf("%s%.150s #%x", lockPrefix, holder, rand.Uint64()) //nolint:gosec // only has to differ
+	// An interrupt must not abandon this request, or the lock would be left behind.
+	patient, done := lingering(ctx)
+	defer done()
+	return createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
+}
+
+func lockForbidden(err error) bool { return unavailable(err) || isKind(err, "OverQuota") }
+
 // withoutLock still waits for a holder, who may have the last of the quota.
 func (c *Client) withoutLock(ctx context.Context, why error, waiting func(string)) (*Lock, error) {
-	if err := c.AwaitUnlocked(ctx, waiting); err != nil && !unavailable(err) {
+	if err := c.AwaitUnlocked(ctx, waiting); err != nil && !c.neutronLacks(ctx, "security-group") {
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNoLock, why)

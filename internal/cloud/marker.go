@@ -3,28 +3,62 @@ package cloud
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"regexp"
 	"strings"
-
-	"berth/internal/spec"
 )
 
-// Everything in this file is stored in users' clouds, so every later release must still read it.
-
-const markerPrefix = "berth/v1 cluster="
+// The texts in this file are stored in users' clouds, so every later release must still read them.
+//
+// What format v1 had keeps v1's marker. What v2 adds has v2's, so that a release that knows only v1 leaves it alone.
+const (
+	v1 = "1"
+	v2 = "2"
+)
 
 // marker is the description of the cluster's Neutron and Octavia resources, and a metadata value of its servers and volumes.
-func (c *Client) marker() string { return markerPrefix + c.cluster }
+func (c *Client) marker() string { return "berth/v1 cluster=" + c.cluster }
+
+// markerV2 is the description of its volumes and notes.
+func (c *Client) markerV2() string { return "berth/v2 cluster=" + c.cluster }
 
 // slotMarker is a floating IP's description. It has no name, and must find its way back to a recreated owner.
 func (c *Client) slotMarker(owner string) string { return c.marker() + " slot=" + owner }
 
-// Marker reads a description. Both results are empty unless Berth wrote it.
-func Marker(description string) (cluster, slot string) {
-	if rest, ok := strings.CutPrefix(description, markerPrefix); ok {
-		cluster, slot, _ = strings.Cut(rest, " slot=")
+// ruleMarker is a rule's description. The group's name in it lets a renamed group be told.
+func (c *Client) ruleMarker(group string) string {
+	return fmt.Sprintf("%.255s", c.markerV2()+" key="+group)
+}
+
+// A mark is a marker as it was found. It is empty if there was none.
+type mark struct {
+	version, cluster, slot, key string
+	displaced                   bool // there is text before it, so it may be a quotation
+}
+
+// markedName takes in more than a name may have, so that the start of a longer word never passes for one.
+const markedName = `(\w(?:[\w.-]*\w)?)`
+
+// markPattern allows a person's remark after the marker.
+var markPattern = regexp.MustCompile(`berth/v(\S+) cluster=` + markedName + `(?: slot=` + markedName + `)?(?: key=(.+))?`)
+
+func readMark(text string) mark {
+	found := markPattern.FindStringSubmatch(text)
+	if found == nil {
+		return mark{}
 	}
-	return cluster, slot
+	displaced := !strings.HasPrefix(strings.TrimSpace(text), found[0])
+	return mark{version: found[1], cluster: found[2], slot: found[3], key: found[4], displaced: displaced}
+}
+
+// is tells whether the marker is the cluster's, in the version that this release expects there.
+func (m mark) is(cluster, version string) bool {
+	return m.cluster == cluster && m.version == version && m.key == "" && !m.displaced
+}
+
+// Marker reads a description, of whichever format. Both results are empty unless Berth wrote it.
+func Marker(description string) (cluster, slot string) {
+	found := readMark(description)
+	return found.cluster, found.slot
 }
 
 // serverGroupPrefix starts the names of the cluster's server groups, which can carry nothing else.
@@ -39,57 +73,11 @@ const lockPrefix = "berth-lock:"
 
 // Keys of server and volume metadata.
 const (
-	keyMarker = "berth"
-	keyHost   = "berth_host"
+	keyMarker    = "berth"
+	keyHost      = "berth_host"
+	keyRecipe    = "berth_recipe"
+	keySignature = "berth_volume_id"
 )
-
-// A Record is what is stored with a server, so that the inventory needs only the cloud.
-type Record struct {
-	Host            string
-	Order           int      // its place in the inventory
-	Etcd            int      // the number in its etcd member name; 0 if it is no member
-	Groups          []string // in the inventory
-	SSHUser         string
-	AccessIP        bool
-	CloudController bool
-	IP, VIP         string   // to ask for again if its port or the load balancer is deleted
-	AddressPairs    []string // those on its port that are ours
-	Image, UserData string   // the ID and the digest that it was built with; empty if unknown
-	KeepsEndpoint   bool     // the cluster was adopted with a load balancer, and its hosts reach the API as they did before
-}
-
-// Metadata spells the record as Nova stores it. The keys without a prefix are the ones that kubespray's Terraform writes.
-func (r Record) Metadata() map[string]string {
-	flag := map[bool]string{false: "0", true: "1"}
-	return map[string]string{
-		keyHost: r.Host, "berth_order": strconv.Itoa(r.Order), "berth_etcd": strconv.Itoa(r.Etcd),
-		"kubespray_groups": strings.Join(r.Groups, ","), "ssh_user": r.SSHUser, "use_access_ip": flag[r.AccessIP],
-		"berth_cloud_controller": flag[r.CloudController], "berth_ip": r.IP, "berth_vip": r.VIP,
-		"berth_address_pairs": strings.Join(r.AddressPairs, ","), "berth_image": r.Image, "berth_user_data": r.UserData,
-	}
-}
-
-// Record reads the server's metadata.
-func (s Server) Record() Record {
-	m := s.Metadata
-	number := func(key string) int {
-		n, _ := strconv.Atoi(m[key])
-		return n
-	}
-	words := func(key string) []string {
-		return strings.FieldsFunc(m[key], func(r rune) bool { return r == ',' || r == ' ' })
-	}
-	host := m[keyHost]
-	if !spec.HostName.MatchString(host) {
-		host = s.Name
-	}
-	return Record{
-		Host: host, Order: number("berth_order"), Etcd: number("berth_etcd"),
-		Groups: words("kubespray_groups"), SSHUser: m["ssh_user"], AccessIP: m["use_access_ip"] == "1",
-		CloudController: m["berth_cloud_controller"] == "1", IP: m["berth_ip"], VIP: m["berth_vip"],
-		AddressPairs: words("berth_address_pairs"), Image: m["berth_image"], UserData: m["berth_user_data"],
-	}
-}
 
 // Meta is what Neutron's and Octavia's resources have in common.
 type Meta struct {
@@ -116,8 +104,7 @@ func (m Meta) compareAge(other Meta) int {
 }
 
 func (c *Client) recognise(m *Meta) {
-	cluster, _ := Marker(m.Description)
-	m.Ours = cluster == c.cluster && m.Project == c.project
+	m.Ours = m.Project == c.project && readMark(m.Description).is(c.cluster, v1)
 }
 
 // mustOwn is the last line of defence before a change to something borrowed.

@@ -27,8 +27,15 @@ type Subnet struct {
 	CIDR        string                        `json:"cidr"`
 	Gateway     string                        `json:"gateway_ip"`
 	Version     int                           `json:"ip_version"`
+	DHCP        *bool                         `json:"enable_dhcp"`
+	AddressMode string                        `json:"ipv6_address_mode"`
 	Nameservers []string                      `json:"dns_nameservers"`
 	Pools       []struct{ Start, End string } `json:"allocation_pools"`
+}
+
+// Automatic tells an IPv6 subnet on which every port of the network gets an address, asked for or not.
+func (s Subnet) Automatic() bool {
+	return s.AddressMode == "slaac" || s.AddressMode == "dhcpv6-stateless"
 }
 
 // A Router is Neutron's.

@@ -10,8 +10,8 @@ import (
 
 // Offers is what the cloud has to choose from. A nil list is unknown: not needed in this run, or not readable.
 type Offers struct {
-	HasRouters, HasFloatingIPs, HasVolumes bool
-	NoLoadBalancers                        error // why there are none to be had
+	HasRouters, HasFloatingIPs bool
+	NoVolumes, NoLoadBalancers error // why there are none to be had
 
 	Flavors            []Flavor
 	Images             map[string][]Image // by the name or ID in the input
@@ -42,10 +42,14 @@ type Zone struct {
 	State struct{ Available bool } `json:"zoneState"`
 }
 
-// load makes a task that fills a list of offers.
+// load makes a task that fills a list of offers, or leaves it unknown if the cloud forbids it.
 func load[T any](into *[]T, e endpoint, key string) func(context.Context) error {
 	return func(ctx context.Context) (err error) {
 		*into, err = offered[T](ctx, e, key)
+		tooOld := e.name == "Octavia" && isGone(err) // the plan checks its version
+		if forbidden(err) || tooOld {
+			return nil
+		}
 		return err
 	}
 }
@@ -56,8 +60,10 @@ func (c *Client) octaviaVersion(ctx context.Context) (int, error) {
 	root := *c.octavia
 	root.base = strings.TrimSuffix(root.base, "v2.0/lbaas")
 	versions, err := offered[Choice](ctx, root.at(), "versions")
-	if versions == nil {
-		return 99, err
+	if unavailable(err) {
+		return 99, nil
+	} else if err != nil {
+		return 0, err
 	}
 	newest := 0
 	for _, version := range versions {

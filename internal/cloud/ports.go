@@ -53,6 +53,11 @@ func (p Port) On(subnetID string) bool {
 	return slices.ContainsFunc(p.FixedIPs, func(ip FixedIP) bool { return ip.SubnetID == subnetID })
 }
 
+// Has tells whether the port has the fixed address.
+func (p Port) Has(ip string) bool {
+	return slices.ContainsFunc(p.FixedIPs, func(fixed FixedIP) bool { return fixed.Address == ip })
+}
+
 var routerInterfaces = []string{"network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface"}
 
 // IsRouterInterface tells whether the port joins a router to its subnet.
@@ -116,34 +121,65 @@ func (r PortRequest) Changes(p Port) map[string]any {
 	return changes
 }
 
+// markedPorts lists the cluster's ports and notes, as far as their descriptions are as Berth wrote them.
+func (c *Client) markedPorts(s *service) endpoint {
+	return s.at("ports").where("project_id", c.project).where("description", c.marker(), c.markerV2())
+}
+
 // CreatePorts makes all of the ports or none, and returns them in the order asked for.
 func (c *Client) CreatePorts(ctx context.Context, requests []PortRequest) ([]Port, error) {
-	inOrder := func(ports []Port) (ordered []Port) {
-		for _, r := range requests {
-			if port := slice.Find(ports, func(p Port) bool { return p.Name == r.Name }); port != nil {
-				ordered = append(ordered, *port)
-				c.recognise(&ordered[len(ordered)-1].Meta)
-			}
-		}
-		return ordered
-	}
-	e := c.ports.at("ports")
-	made, err := create(ctx, e, "ports", fields{"ports": slice.Map(requests, c.portFields)}, func(ctx context.Context) (*[]Port, error) {
-		ports, err := listOurs[Port](ctx, e)
-		if len(inOrder(ports)) < len(requests) {
-			return nil, err
-		}
-		return &ports, err
-	})
-	if made = inOrder(made); err == nil && len(made) < len(requests) {
-		err = fmt.Errorf("the cloud made %d of %d ports", len(made), len(requests))
-	}
+	made, err := c.createPorts(ctx, slice.Map(requests, c.portFields))
 	for i := 0; err == nil && i < len(made); i++ {
 		if len(requests[i].Changes(made[i])) > 0 { // a bulk create silently drops address pairs
 			err = c.UpdatePort(ctx, made[i], requests[i])
 		}
 	}
 	return made, err
+}
+
+// createPorts sends a lone port in the plain form, which works on networks where the bulk form fails.
+func (c *Client) createPorts(ctx context.Context, bodies []fields) (made []Port, err error) {
+	e := c.ports.at("ports")
+	find := func(ctx context.Context) (*[]Port, error) {
+		ports, err := listMarked[Port](ctx, c.markedPorts(c.ports))
+		return c.matchPorts(bodies, ports), err
+	}
+	if len(bodies) > 1 {
+		made, err = create(ctx, e, "ports", fields{"ports": bodies}, find)
+	} else {
+		made = make([]Port, 1)
+		made[0], err = create(ctx, e, "port", fields{"port": bodies[0]}, func(ctx context.Context) (*Port, error) {
+			found, err := find(ctx)
+			if found == nil {
+				return nil, err
+			}
+			return &(*found)[0], err
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	ordered := c.matchPorts(bodies, recognised(c, made))
+	if ordered == nil {
+		return nil, fmt.Errorf("the cloud made %d ports, which are not the %d that were asked for", len(made), len(bodies))
+	}
+	for _, port := range *ordered {
+		c.memory.remember("ports", port.ID)
+	}
+	return *ordered, nil
+}
+
+// matchPorts returns the port of ours for each body, or nil if one is missing.
+func (c *Client) matchPorts(bodies []fields, ports []Port) *[]Port {
+	var ordered []Port
+	for _, body := range bodies {
+		port := slice.Find(ports, func(p Port) bool { return p.Name == body["name"] && (p.Ours || c.isNote(p)) })
+		if port == nil {
+			return nil
+		}
+		ordered = append(ordered, *port)
+	}
+	return &ordered
 }
 
 func (c *Client) portFields(r PortRequest) fields {

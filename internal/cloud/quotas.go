@@ -52,12 +52,15 @@ func (c *Client) Quotas(ctx context.Context, now *Snapshot, needs map[string]int
 		}
 	}
 	read(needs[Instances]+needs[ServerGroups] > 0, func(ctx context.Context) map[string]Quota {
-		return readLimits(ctx, c.nova, map[string][2]string{
+		limits := readLimits(ctx, c.nova, map[string][2]string{
 			Instances: {"totalInstancesUsed", "maxTotalInstances"}, Cores: {"totalCoresUsed", "maxTotalCores"}, RAM: {"totalRAMUsed", "maxTotalRAMSize"},
 			ServerGroups: {"totalServerGroupsUsed", "maxServerGroups"}, ServerGroupMembers: {"", "maxServerGroupMembers"},
 		})
+		// With unified limits, Nova reports 0 for a limit that it does not enforce.
+		maps.DeleteFunc(limits, func(_ string, q Quota) bool { return q.Limit == 0 })
+		return limits
 	})
-	read(needs[Volumes] > 0 && now.HasVolumes, func(ctx context.Context) map[string]Quota {
+	read(needs[Volumes] > 0 && now.NoVolumes == nil, func(ctx context.Context) map[string]Quota {
 		return readLimits(ctx, c.cinder, map[string][2]string{
 			Volumes: {"totalVolumesUsed", "maxTotalVolumes"}, Gigabytes: {"totalGigabytesUsed", "maxTotalVolumeGigabytes"},
 		})

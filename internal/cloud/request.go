@@ -41,6 +41,8 @@ type endpoint struct {
 	path    []string
 	query   url.Values
 	ifMatch string
+
+	likelyGone bool // a 404 only confirms what is known otherwise
 }
 
 func (s *service) at(path ...string) endpoint { return endpoint{service: s, path: path} }
@@ -114,7 +116,10 @@ func (e endpoint) once(ctx context.Context, method string, body fields) (r reply
 	if err != nil {
 		return r, err
 	}
-	options := &gophercloud.RequestOpts{OkCodes: []int{200, 201, 202, 204, 300}, MoreHeaders: e.headers}
+	options := &gophercloud.RequestOpts{OkCodes: []int{200, 201, 202, 204}, MoreHeaders: e.headers}
+	if len(e.path) == 0 { // a service's root lists its versions
+		options.OkCodes = append(options.OkCodes, http.StatusMultipleChoices)
+	}
 	if body != nil {
 		encoded, err := json.Marshal(body)
 		if err != nil {
@@ -125,7 +130,8 @@ func (e endpoint) once(ctx context.Context, method string, body fields) (r reply
 	if e.ifMatch != "" {
 		options.MoreHeaders = map[string]string{"If-Match": e.ifMatch}
 	}
-	if method == http.MethodGet || method == http.MethodPost {
+	isAction := len(e.path) > 0 && e.path[len(e.path)-1] == "action" // Nova answers those with no body
+	if method == http.MethodGet || method == http.MethodPost && !isAction {
 		options.JSONResponse = &r.members
 	}
 	allowance := e.writes
@@ -177,9 +183,29 @@ func retry(ctx context.Context, attempt func() error) error {
 // send repeats a request that is safe to repeat.
 func (e endpoint) send(ctx context.Context, method string, body fields) (r reply, err error) {
 	err = retry(ctx, func() error {
-		r, err = e.once(ctx, method, body)
+		if method == http.MethodGet {
+			r, err = e.read(ctx)
+		} else {
+			r, err = e.once(ctx, method, body)
+		}
 		return err
 	})
+	return r, err
+}
+
+// read believes that something is missing or forbidden only when it hears so twice in a row.
+func (e endpoint) read(ctx context.Context) (r reply, err error) {
+	previous := 0
+	if e.likelyGone {
+		previous = http.StatusNotFound
+	}
+	for range 3 {
+		r, err = e.once(ctx, http.MethodGet, nil)
+		if !unavailable(err) || status(err) == previous {
+			break
+		}
+		previous = status(err)
+	}
 	return r, err
 }
 
@@ -198,7 +224,11 @@ func (e endpoint) put(ctx context.Context, body fields) error {
 
 // delete counts what is gone already as deleted.
 func (e endpoint) delete(ctx context.Context) error {
-	return e.remove(ctx, http.MethodDelete, nil)
+	err := e.remove(ctx, http.MethodDelete, nil)
+	if err == nil {
+		e.client.memory.forget(e.path[len(e.path)-1])
+	}
+	return err
 }
 
 func (e endpoint) remove(ctx context.Context, method string, body fields) error {

@@ -12,13 +12,15 @@ import (
 // A SecurityGroup is Neutron's.
 type SecurityGroup struct {
 	Meta
-	Rules   []Rule `json:"security_group_rules"`
-	Updated string `json:"updated_at"`
+	Rules    []Rule `json:"security_group_rules"`
+	Stateful *bool  `json:"stateful"` // nil where all groups are
+	Updated  string `json:"updated_at"`
 }
 
 // A Rule is a security group's.
 type Rule struct {
 	ID           string `json:"id"`
+	Description  string `json:"description"`
 	Direction    string `json:"direction"`
 	EtherType    string `json:"ethertype"`
 	Protocol     string `json:"protocol"`
@@ -27,6 +29,15 @@ type Rule struct {
 	Prefix       string `json:"remote_ip_prefix"`
 	RemoteGroup  string `json:"remote_group_id"`
 	AddressGroup string `json:"remote_address_group_id"`
+}
+
+// MadeFor returns the name of the group that Berth made the rule for, or "" if it lacks the cluster's marker.
+func (r Rule) MadeFor(cluster string) string {
+	found := readMark(r.Description)
+	if found.cluster != cluster || found.version != v2 || found.displaced {
+		return ""
+	}
+	return found.key
 }
 
 // Meaning says what one of the group's rules admits.
@@ -60,25 +71,25 @@ func (g SecurityGroup) Compare(want []spec.Rule) (missing []spec.Rule, surplus [
 	return missing, surplus
 }
 
-// CreateSecurityGroup makes a group, which is born with the cloud's template rules.
-func (c *Client) CreateSecurityGroup(ctx context.Context, name string) (SecurityGroup, error) {
-	return createNamed[SecurityGroup](ctx, c.neutron.at("security-groups"), name, fields{})
-}
-
-// Unfinished ends the name of a group that CreateEmptySecurityGroup has not emptied yet.
+// Unfinished ends the name of a group that may still have the rules of the cloud's template. It gets its own name only
+// once those are gone: afterwards, nobody could tell them from rules that a person added.
 const Unfinished = " (unfinished)"
 
-// CreateEmptySecurityGroup makes a group for the user's own rules. It gets its name only once the template rules are
-// gone: afterwards, nobody could tell them from the user's.
-func (c *Client) CreateEmptySecurityGroup(ctx context.Context, name string) (SecurityGroup, error) {
-	group, err := c.CreateSecurityGroup(ctx, name+Unfinished)
-	if err == nil {
-		err = c.SetRules(ctx, group, nil)
-	}
-	if err == nil {
-		err = c.RenameSecurityGroup(ctx, group, name)
+// CreateSecurityGroup makes an unfinished group.
+func (c *Client) CreateSecurityGroup(ctx context.Context, name string) (SecurityGroup, error) {
+	group, err := createNamed[SecurityGroup](ctx, c.neutron.at("security-groups"), name+Unfinished, fields{})
+	if err == nil && group.Stateless() {
+		err = c.MakeStateful(ctx, group)
 	}
 	return group, err
+}
+
+// Stateless tells a group that lets no reply through unless a rule admits it.
+func (g SecurityGroup) Stateless() bool { return g.Stateful != nil && !*g.Stateful }
+
+// MakeStateful works only while no port is in the group.
+func (c *Client) MakeStateful(ctx context.Context, group SecurityGroup) error {
+	return c.updateOurs(ctx, "security_group", group.Meta, fields{"stateful": true})
 }
 
 // RenameSecurityGroup leaves its rules as they are.
@@ -91,19 +102,31 @@ func (c *Client) DeleteSecurityGroup(ctx context.Context, group SecurityGroup) e
 	return deleteOurs(ctx, c.neutron.at("security-groups", group.ID), group.Meta)
 }
 
-// SetRules adds before it removes, so that traffic that stays allowed is never cut.
-func (c *Client) SetRules(ctx context.Context, group SecurityGroup, want []spec.Rule) error {
+// FinishSecurityGroup turns an unfinished group into one that has its name and just these rules.
+func (c *Client) FinishSecurityGroup(ctx context.Context, group SecurityGroup, name string, want []spec.Rule) error {
+	if err := c.DeleteRules(ctx, group, group.Rules); err != nil {
+		return err
+	}
+	group.Rules = nil
+	if err := c.AddRules(ctx, group, name, want); err != nil {
+		return err
+	}
+	return c.RenameSecurityGroup(ctx, group, name)
+}
+
+// AddRules adds those that the group lacks. Their marker has the name that the group has in the input.
+func (c *Client) AddRules(ctx context.Context, group SecurityGroup, name string, want []spec.Rule) error {
 	if err := mustOwn(group.Meta); err != nil {
 		return err
 	}
 	conflicts := 0
-	err := retry(ctx, func() error {
+	return retry(ctx, func() error {
 		for {
 			missing, _ := group.Compare(want)
 			if len(missing) == 0 {
 				return nil
 			}
-			body := slice.Map(missing, func(r spec.Rule) fields { return ruleFields(group.ID, r) })
+			body := slice.Map(missing, func(r spec.Rule) fields { return ruleFields(group.ID, r).with("description", c.ruleMarker(name)) })
 			_, err := c.neutron.at("security-group-rules").once(ctx, http.MethodPost, fields{"security_group_rules": body})
 			duplicate := isKind(err, "SecurityGroupRuleExists") && conflicts < 3
 			if !duplicate && doubt(err) == 0 {
@@ -120,11 +143,14 @@ func (c *Client) SetRules(ctx context.Context, group SecurityGroup, want []spec.
 			conflicts++
 		}
 	})
-	if err != nil {
+}
+
+// DeleteRules deletes some of the group's rules.
+func (c *Client) DeleteRules(ctx context.Context, group SecurityGroup, rules []Rule) error {
+	if err := mustOwn(group.Meta); err != nil {
 		return err
 	}
-	_, surplus := group.Compare(want)
-	return together(ctx, slice.Map(surplus, func(r Rule) func(context.Context) error { return c.neutron.at("security-group-rules", r.ID).delete })...)
+	return together(ctx, slice.Map(rules, func(r Rule) func(context.Context) error { return c.neutron.at("security-group-rules", r.ID).delete })...)
 }
 
 func ruleFields(groupID string, r spec.Rule) fields {

@@ -19,22 +19,25 @@ type ServerGroup struct {
 	Key      string   `json:"-"` // its key in the input; empty unless it is ours
 }
 
+func (c *Client) recogniseServerGroup(group *ServerGroup) {
+	if key, ours := strings.CutPrefix(group.Name, c.serverGroupPrefix()); ours && group.Project == c.project {
+		group.Key = key
+		c.memory.remember("os-server-groups", group.ID)
+	}
+}
+
 func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err error) {
 	// Nova gives no next link here, so only an empty page marks the end.
 	for e := c.nova.at("os-server-groups"); ; e = c.nova.at("os-server-groups").where("offset", strconv.Itoa(len(all))) {
 		page, err := get[[]ServerGroup](ctx, e, "server_groups")
-		if unavailable(err) {
-			return nil, nil
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 		page = slice.Filter(page, func(g ServerGroup) bool {
 			return !slices.ContainsFunc(all, func(seen ServerGroup) bool { return seen.ID == g.ID })
 		})
 		for _, group := range page {
-			if key, ours := strings.CutPrefix(group.Name, c.serverGroupPrefix()); ours && group.Project == c.project {
-				group.Key = key
-			}
+			c.recogniseServerGroup(&group)
 			all = append(all, group)
 		}
 		if len(page) == 0 {
@@ -46,10 +49,14 @@ func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err e
 // CreateServerGroup makes the group with that key in the input.
 func (c *Client) CreateServerGroup(ctx context.Context, key, policy string) (ServerGroup, error) {
 	body := fields{"server_group": fields{"name": c.serverGroupPrefix() + key, "policies": []string{policy}}}
-	return create(ctx, c.nova.at("os-server-groups"), "server_group", body, func(ctx context.Context) (*ServerGroup, error) {
+	made, err := create(ctx, c.nova.at("os-server-groups"), "server_group", body, func(ctx context.Context) (*ServerGroup, error) {
 		groups, err := c.listServerGroups(ctx)
 		return slice.Find(groups, func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }), err
 	})
+	if err == nil {
+		c.recogniseServerGroup(&made)
+	}
+	return made, err
 }
 
 // DeleteServerGroup leaves the group's servers as they are.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,11 +31,21 @@ type Server struct {
 	Image    json.RawMessage   `json:"image"` // an object, or "" with a root volume
 	Flavor   struct {
 		Name string `json:"original_name"`
+		Disk int    `json:"disk"`
 	} `json:"flavor"`
-	Fault struct{ Message string } `json:"fault"`
+	Fault   struct{ Message string } `json:"fault"`
+	Volumes []struct {
+		ID         string `json:"id"`
+		GoesWithIt *bool  `json:"delete_on_termination"`
+	} `json:"os-extended-volumes:volumes_attached"`
+	Addresses map[string][]struct {
+		Address string `json:"addr"`
+		Type    string `json:"OS-EXT-IPS:type"`
+		MAC     string `json:"OS-EXT-IPS-MAC:mac_addr"`
+	} `json:"addresses"` // by network, as Nova last heard from Neutron
 
 	Ours     bool `json:"-"`
-	Unlisted bool `json:"-"` // renamed, so that lists by name miss it
+	Unlisted bool `json:"-"` // renamed or soft-deleted, so that lists by name miss it
 }
 
 func (s Server) String() string { return Printable(s.Name) + " (" + s.ID + ")" }
@@ -52,8 +63,69 @@ func (s Server) HasRun() bool { return string(s.Launched) != "null" }
 // NeverBooted tells a failed build, which holds no data, from a server that broke later.
 func (s Server) NeverBooted() bool { return s.Status == "ERROR" && !s.HasRun() }
 
-// Leaving tells whether Nova is deleting the server.
-func (s Server) Leaving() bool { return s.Task == "deleting" || strings.HasSuffix(s.Status, "DELETED") }
+// Leaving tells whether Nova is deleting the server, or has been asked to.
+func (s Server) Leaving() bool {
+	return strings.HasSuffix(s.Task, "deleting") || strings.HasSuffix(s.Status, "DELETED")
+}
+
+// SoftDeleted tells a deleted server that the cloud keeps for a while, with its port and its volumes.
+func (s Server) SoftDeleted() bool { return s.Status == "SOFT_DELETED" }
+
+// HasVolume tells whether Nova says that the server has the volume.
+func (s Server) HasVolume(volumeID string) bool {
+	for _, volume := range s.Volumes {
+		if volume.ID == volumeID {
+			return true
+		}
+	}
+	return false
+}
+
+// DataVolumeIDs lists the volumes that would outlive the server. A root volume is made to go with it.
+func (s Server) DataVolumeIDs() (ids []string) {
+	for _, volume := range s.Volumes {
+		if volume.GoesWithIt != nil && !*volume.GoesWithIt {
+			ids = append(ids, volume.ID)
+		}
+	}
+	return slice.Set(ids...)
+}
+
+// MACsApartFrom lists the MAC addresses of the server's ports, apart from the one that has this IP address.
+func (s Server) MACsApartFrom(ip string) []string {
+	var all, excepted []string
+	for _, addresses := range s.Addresses {
+		for _, a := range addresses {
+			all = append(all, a.MAC)
+			if a.Address == ip {
+				excepted = append(excepted, a.MAC)
+			}
+		}
+	}
+	return slice.Filter(slice.Set(all...), func(mac string) bool { return !slices.Contains(excepted, mac) })
+}
+
+func (s Server) floatingAddresses() (floating []string) {
+	for _, addresses := range s.Addresses {
+		for _, a := range addresses {
+			if a.Type == "floating" {
+				floating = append(floating, a.Address)
+			}
+		}
+	}
+	return floating
+}
+
+var keypairFingerprint = regexp.MustCompile(`^berth-.*-([0-9a-f]{12})$`)
+
+// Keys lists the fingerprints of the SSH keys that Berth built the server with. It is empty for an adopted server.
+func (s Server) Keys() []string {
+	keys := s.Record().Keys
+	if found := keypairFingerprint.FindStringSubmatch(s.KeyName); found != nil {
+		keys = append(keys, found[1])
+	}
+	return keys
+}
 
 // Cluster is the name of the Berth cluster that the server belongs to, if any.
 func (s Server) Cluster() string {
@@ -62,12 +134,16 @@ func (s Server) Cluster() string {
 }
 
 func (c *Client) recogniseServer(s *Server) {
-	s.Ours = s.Cluster() == c.cluster && s.Project == c.project
+	s.Ours = s.Project == c.project && readMark(s.Metadata[keyMarker]).is(c.cluster, v1)
 }
 
 // listServers lists by the start of the name. Nova cannot filter on metadata, and this way it finds unmarked namesakes too.
 func (c *Client) listServers(ctx context.Context, prefix string) ([]Server, error) {
-	servers, err := list[Server](ctx, c.nova.at("servers", "detail").where("name", "^"+prefix), "servers")
+	e := c.nova.at("servers", "detail")
+	if prefix != "" {
+		e = e.where("name", "^"+prefix)
+	}
+	servers, err := list[Server](ctx, e, "servers")
 	for i := range servers {
 		c.recogniseServer(&servers[i])
 	}
@@ -77,8 +153,13 @@ func (c *Client) listServers(ctx context.Context, prefix string) ([]Server, erro
 
 // getServer returns nil if the server is gone.
 func (c *Client) getServer(ctx context.Context, serverID string) (*Server, error) {
-	server, err := get[Server](ctx, c.nova.at("servers", serverID), "server")
-	if isGone(err) || strings.HasSuffix(server.Status, "DELETED") {
+	return c.readServer(ctx, c.nova.at("servers", serverID))
+}
+
+func (c *Client) readServer(ctx context.Context, e endpoint) (*Server, error) {
+	server, err := get[Server](ctx, e, "server")
+	if isGone(err) || server.Status == "DELETED" {
+		c.memory.forget(e.path[1])
 		return nil, nil
 	}
 	c.recogniseServer(&server)
@@ -129,6 +210,9 @@ func (c *Client) CreateServer(ctx context.Context, r ServerRequest) (string, err
 		servers, err := c.listServers(ctx, r.Host+"$")
 		return slice.Find(servers, func(s Server) bool { return s.Ours && s.Record().Host == r.Host && !s.Leaving() }), err
 	})
+	if err == nil {
+		c.memory.remember("servers", made.ID)
+	}
 	return made.ID, err
 }
 
@@ -192,24 +276,40 @@ func (c *Client) AwaitBoot(ctx context.Context, serverID string) error {
 	})
 }
 
-// DeleteServer starts the deletion.
+// DeleteServer deletes the server for good, and waits until it is gone.
 func (c *Client) DeleteServer(ctx context.Context, server Server) error {
-	return deleteOurs(ctx, c.nova.at("servers", server.ID), Meta{ID: server.ID, Name: server.Name, Ours: server.Ours})
-}
-
-// AwaitServerGone waits for a deletion to finish.
-func (c *Client) AwaitServerGone(ctx context.Context, server Server) error {
-	looks := 0
+	e := c.nova.at("servers", server.ID)
+	if err := mustOwn(Meta{ID: server.ID, Name: server.Name, Ours: server.Ours}); err != nil {
+		return err
+	}
+	if !server.SoftDeleted() {
+		if err := e.delete(ctx); err != nil {
+			return err
+		}
+	}
+	looks, forced := 0, false
 	return poll(ctx, func(ctx context.Context) (bool, error) {
 		listed, err := c.listed.fresh(ctx)
+		looks++
 		// The list cannot show that a deletion has failed, so now and then we ask.
-		if looks++; err != nil || !server.Unlisted && (!listed[server.ID] || looks%30 != 0) {
-			return !listed[server.ID], err
+		if err != nil || listed[server.ID] && looks%30 != 0 {
+			return false, err
 		}
-		now, err := c.getServer(ctx, server.ID)
-		if err == nil && now != nil && now.Status == "ERROR" && now.Task == "" {
-			err = fmt.Errorf("the cloud could not delete %s: %s", server.ID, Printable(now.Fault.Message))
+		e.likelyGone = !server.Unlisted && !listed[server.ID]
+		now, err := c.readServer(ctx, e)
+		switch {
+		case err != nil || now == nil:
+			return err == nil && !listed[server.ID], err
+		case now.SoftDeleted() && !forced: // it would hold its port and its volumes until the cloud reclaims it
+			forced = true
+			return false, c.forceDelete(ctx, server.ID)
+		case now.Status == "ERROR" && now.Task == "":
+			return false, fmt.Errorf("the cloud could not delete %s: %s", server.ID, Printable(now.Fault.Message))
 		}
-		return now == nil, err
+		return false, nil
 	})
+}
+
+func (c *Client) forceDelete(ctx context.Context, serverID string) error {
+	return c.nova.at("servers", serverID, "action").remove(ctx, http.MethodPost, fields{"forceDelete": nil})
 }

@@ -8,9 +8,10 @@ import (
 	"berth/internal/spec"
 )
 
-// A Snapshot is the cloud as one run sees it. Lists are oldest first.
+// A Snapshot is the cloud as one run sees it. Lists are oldest first. What only some plans need is in details.go.
 type Snapshot struct {
 	Project string
+	Marker  string // the description that the cluster's resources have
 	Offers
 
 	Networks       []Network // all that the project can see
@@ -19,17 +20,20 @@ type Snapshot struct {
 	RouterPorts    []Port    // routers' interfaces on those networks
 	RouterSubnets  []Subnet  // those on the router that the input names; read only until ours has joined it
 	SecurityGroups []SecurityGroup
+	OtherGroups    []SecurityGroup // the rest of the project's
 	Ports          []Port
-	Neighbours     []Port       // others' ports on our network or router, or in our groups; read only when it matters
+	Notes          []Note
 	FloatingIPs    []FloatingIP // the project's
 	Servers        []Server
 	OtherServers   []Server // named like ours, or holding a port or volume of ours
 	ServerGroups   []ServerGroup
-	Keypairs       []Keypair // read only when a server is missing, and for a destroy
-	Volumes        []Volume
+	Volumes        []Volume       // ours, and those that may be
+	OtherVolumes   []Volume       // among them, all that our servers have
 	LoadBalancers  []LoadBalancer // the project's
 	Parts          Parts          // of the API's
 	Locked         bool
+
+	details map[string]*detail
 }
 
 // API returns the cluster's load balancer, or nil. Of twins, it is the one in use.
@@ -54,9 +58,12 @@ type Machine struct {
 	Others []Server // failed builds, twins, and those being deleted
 	Port   *Port
 	Record Record // the server's
+
+	Identity    *Identity    // of a master or an etcd host, unless the cluster is still in format v1
+	Attachments []Attachment // as last noted
 }
 
-// Machines sorts the cluster's servers and ports by host, in the inventory's order.
+// Machines sorts the cluster's servers, ports and notes by host, in the inventory's order.
 func (s *Snapshot) Machines() []*Machine {
 	var all []*Machine
 	byName := map[string]*Machine{}
@@ -86,10 +93,29 @@ func (s *Snapshot) Machines() []*Machine {
 			m.Port = &port
 		}
 	}
+	for _, note := range s.Notes {
+		if identity := note.Identity(); identity != nil {
+			m := machine(identity.Host)
+			if m.Identity == nil || m.Identity.ServerID == "" { // of twins, the one that has run counts
+				m.Identity = identity
+			}
+		}
+		if attachment := note.Attachment(); attachment != nil {
+			m := machine(attachment.Host)
+			m.Attachments = append(m.Attachments, *attachment)
+		}
+	}
 	slices.SortFunc(all, func(a, b *Machine) int {
 		return cmp.Or(cmp.Compare(a.Record.Order, b.Record.Order), spec.NaturalOrder(a.Name, b.Name))
 	})
 	return all
+}
+
+// IsShared tells a network on which other projects can have addresses too.
+func (s *Snapshot) IsShared(networkID string) bool {
+	return slices.ContainsFunc(s.Networks, func(n Network) bool {
+		return n.ID == networkID && (n.Shared || n.External || n.Project != s.Project)
+	})
 }
 
 // AddressesByPort maps ports to their floating IPs.

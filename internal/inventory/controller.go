@@ -19,7 +19,8 @@ func (c *Cluster) controllerVariables(port cloud.Port, now *cloud.Snapshot) mapp
 	}
 	vars = append(vars, entry{lbaas + "provider", provider}, entry{lbaas + "method", cloud.Algorithm(provider)},
 		entry{lbaas + "network_id", subnet.NetworkID}, entry{lbaas + "subnet_id", subnet.ID})
-	if provider == cloud.OVN { // clients reach the NodePorts under their own addresses, which our rules do not admit
+	// Our rules admit neither OVN's clients, who keep their own addresses, nor amphorae on a subnet that others share.
+	if provider == cloud.OVN || now.IsShared(subnet.NetworkID) {
 		vars = append(vars, entry{lbaas + "manage_security_groups", true})
 	}
 	if routers, _ := now.Gateways(*subnet); len(routers) > 0 {

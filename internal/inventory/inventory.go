@@ -43,6 +43,9 @@ type Cluster struct {
 	Inventory    *Inventory    `json:"inventory"`
 }
 
+// ErrNeedsInput comes with a cluster that is described in full, apart from its inventory.
+var ErrNeedsInput = errors.New("supplementary_addresses_in_ssl_keys holds a template, which is not stored in the cloud; name the input with -f")
+
 // Describe reads the cluster from the snapshot. Of the input it uses only the user's certificate names, the hosts that
 // are leaving, and the order of the masters' addresses.
 func Describe(want *spec.Cluster, now *cloud.Snapshot) (*Cluster, error) {
@@ -79,6 +82,9 @@ func Describe(want *spec.Cluster, now *cloud.Snapshot) (*Cluster, error) {
 		if h.FloatingIP != nil {
 			c.MasterIPs = append(c.MasterIPs, *h.FloatingIP)
 		}
+	}
+	if want.InventoryOnly && !want.CertificateNames.Given && now.Settings().NamesUnstored {
+		return c, ErrNeedsInput
 	}
 	c.Inventory = c.inventory(want, now)
 	return c, errors.Join(append(slice.Map(c.Hosts, Host.check), c.Inventory.check())...)

@@ -17,6 +17,9 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 	inv := &Inventory{cluster: want.Name}
 	jump := c.jumpHost()
 	own := want.CertificateNames
+	if want.InventoryOnly && !own.Given {
+		own = now.Settings().CertificateNames
+	}
 	names := c.certificateNames(own.Names)
 	groups := []string{spec.ControlPlane, spec.Etcd, spec.Workers, spec.Kubernetes}
 	for _, h := range c.Hosts {
@@ -65,6 +68,9 @@ func (c *Cluster) inventory(want *spec.Cluster, now *cloud.Snapshot) *Inventory 
 func apiPort(want *spec.Cluster, now *cloud.Snapshot) int {
 	if members := now.Parts.Members; len(members) > 0 {
 		return members[0].Port
+	}
+	if want.InventoryOnly {
+		return cmp.Or(want.APIPort, now.Settings().APIPort, spec.DefaultAPIPort)
 	}
 	return cmp.Or(want.APIPort, spec.DefaultAPIPort)
 }

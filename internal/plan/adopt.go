@@ -91,6 +91,7 @@ func Adoption(name string, found *cloud.Survey, client *cloud.Client) *Plan {
 	}
 	if api != nil {
 		a.claim("loadbalancer", api.Meta)
+		a.warn("the hosts go on reaching the API as they do now; to send them through the load balancer, set kubespray's loadbalancer_apiserver yourself")
 	}
 	a.claimServers(servers, ports, api)
 	a.describeAddresses(servers, ports, api)
@@ -108,10 +109,13 @@ func (a *adopter) claim(kind string, m cloud.Meta) {
 
 func (a *adopter) portOf(s cloud.Server) cloud.Port {
 	if len(slice.Filter(a.Servers, func(other cloud.Server) bool { return other.Name == s.Name })) > 1 {
-		a.refuse("more than one server is named %s; delete or rename the one that is not in the cluster", cloud.Printable(s.Name))
+		a.refuse("more than one server is named %s; rename the one that is not in the cluster", cloud.Printable(s.Name))
 	}
 	if !s.Ours && !slices.Contains([]string{"ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"}, s.Status) {
-		a.refuse("server %s is %s, and Nova lets nobody mark it so; repair or delete it first", s, cloud.Printable(s.Status))
+		a.refuse("server %s is %s, and Nova lets nobody mark it so; bring it back to ACTIVE first", s, cloud.Printable(s.Status))
+	}
+	if !s.Ours && s.Locked {
+		a.refuse("server %s is locked, and Nova lets nobody mark it so; if whoever locked it agrees, run `openstack server unlock %s`", s, s.ID)
 	}
 	if !spec.HostName.MatchString(s.Name) {
 		a.refuse("server %s has a name that Kubernetes cannot use for a host", s)
@@ -181,6 +185,7 @@ func (a *adopter) claimServers(servers []cloud.Server, ports []cloud.Port, api *
 		if api != nil && slices.Contains(r.Groups, spec.ControlPlane) {
 			r.VIP = api.VIP
 		}
+		r.KeepsEndpoint = api != nil // Terraform's inventory does not send the hosts through the load balancer
 		if !server.Ours {
 			a.add(apply.Update, "server "+server.Name, detail, func(ctx context.Context) error { return a.cloud.StoreRecord(ctx, server, r) }, everythingElse...)
 		}
@@ -203,7 +208,7 @@ func (a *adopter) describeAddresses(servers []cloud.Server, ports []cloud.Port, 
 		}
 	}
 	if len(found) > 0 {
-		a.warn("these floating IPs count as yours and are never released; list them in the input, so that they return to a replaced owner: %s",
+		a.warn("these floating IPs count as yours and are never released: %s",
 			some(slices.SortedFunc(maps.Keys(found), spec.NaturalOrder)))
 	}
 }

@@ -18,24 +18,24 @@ func (p *planner) refuseBlockersOn(network cloud.Network) {
 		case madeByKubernetes(lb):
 			p.refuse("Kubernetes' load balancer %s is on the cluster's subnet; delete its Service, or set delete_service_loadbalancers", lb)
 		default:
-			p.refuse("load balancer %s is on the cluster's network and is not the cluster's; delete it with `openstack loadbalancer delete --cascade %s`", lb, lb.ID)
+			p.refuse("load balancer %s is on the cluster's network and is not the cluster's; its owner must remove it first", lb)
 		}
 	}
 	for _, subnet := range p.now.Subnets {
 		if subnet.NetworkID == network.ID && !subnet.Ours {
-			p.refuse("subnet %s is on the cluster's network and is not the cluster's; delete it with `openstack subnet delete %s`", subnet, subnet.ID)
+			p.refuse("subnet %s is on the cluster's network and is not the cluster's; its owner must remove it first", subnet)
 		}
 	}
-	for _, port := range p.now.Neighbours {
-		if port.NetworkID == network.ID && !isPlumbing(port, balancers) && !p.isUplink(port) && !p.goesWithServer(port) {
+	for _, port := range p.now.NeighboursOn(network.ID) {
+		if !isPlumbing(port, balancers) && !p.isUplink(port) && !p.goesWithServer(port) {
 			p.refusePort(port, "is on the cluster's network")
 		}
 	}
 }
 
 func (p *planner) refuseBlockersOf(router cloud.Router) {
-	for _, port := range p.now.Neighbours {
-		if port.DeviceID == router.ID && port.IsRouterInterface() && !p.isUplink(port) {
+	for _, port := range p.now.NeighboursOf(router.ID) {
+		if port.IsRouterInterface() && !p.isUplink(port) {
 			p.refuse("the cluster's router also serves subnet %s; take that off with `openstack router remove port %s %s`", cloud.IPv4(port.FixedIPs).SubnetID, router.ID, port.ID)
 		}
 	}

@@ -10,55 +10,164 @@ import (
 	"berth/internal/cloud"
 	"berth/internal/slice"
 	"berth/internal/spec"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
-// Drift is a difference that only a rebuild would remove. Berth reports it, and never rebuilds.
+// Drift is a difference between the input and the cloud that Berth reports, and leaves to the user.
 type Drift struct {
 	Name    string `json:"name"`
 	What    string `json:"what"`
-	Command string `json:"command"` // deletes it, so that the next run builds it anew
+	Remedy  string `json:"remedy"`
+	Command string `json:"command"` // empty if no one command is safe to run
 }
 
-func (p *planner) drift(name, what, command string) {
-	p.Drift = append(p.Drift, Drift{name, cloud.Printable(what), strings.Trim(command, "`")})
+// A remedy is advice that loses no data when it is followed.
+type remedy struct{ advice, command string }
+
+func (p *planner) drift(name, what string, r remedy) {
+	p.Drift = append(p.Drift, Drift{cloud.Printable(name), cloud.Printable(what), r.advice, cloud.Printable(r.command)})
 }
 
-// warnOfDrift gives one warning for each difference, however many hosts have it.
+// warnOfDrift gives one warning for each difference and remedy, however many hosts have them.
 func (p *planner) warnOfDrift() {
-	for _, what := range slice.Set(slice.Map(p.Drift, func(d Drift) string { return d.What })...) {
-		alike := slice.Filter(p.Drift, func(d Drift) bool { return d.What == what })
-		p.warn("drift on %s: %s. Nothing is rebuilt; to replace %s, delete it with `%s` and run again",
-			some(slice.Map(alike, func(d Drift) string { return d.Name })), what, alike[0].Name, alike[0].Command)
+	for _, d := range p.Drift {
+		alike := slice.Filter(p.Drift, func(other Drift) bool { return other.What == d.What && other.Remedy == d.Remedy })
+		if alike[0] != d {
+			continue
+		}
+		text := fmt.Sprintf("drift on %s: %s. %s", some(slice.Map(alike, func(d Drift) string { return d.Name })), d.What, d.Remedy)
+		switch {
+		case d.Command != "" && len(alike) > 1:
+			text += fmt.Sprintf("; for %s: `%s`", d.Name, d.Command)
+		case d.Command != "":
+			text += fmt.Sprintf(": `%s`", d.Command)
+		}
+		p.warn("%s", text)
 	}
 }
 
 func digest(userData string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(userData))) }
 
 func (p *planner) findDrift(h *host, group *serverGroup) {
-	server, record := h.have.Server, h.have.Record
-	differs := func(when bool, format string, args ...any) {
+	server, record := *h.have.Server, h.have.Record
+	if server.Status != "ACTIVE" && server.Status != "BUILD" {
+		p.drift(h.Name, "the server is "+strings.TrimSpace(server.Status+" "+server.Fault.Message), wayBack(server))
+	}
+	p.findFlavorDrift(h)
+	if h.Image.Value != "" && len(p.imagesMeant(h)) == 0 {
+		p.drift(h.Name, h.Image.String()+", which no longer exists", remedy{advice: "The server does not need it. Name another before one is built"})
+	}
+
+	needsNewServer := func(when bool, format string, args ...any) {
 		if when {
-			p.drift(h.Name, fmt.Sprintf(format, args...), "openstack server delete "+server.ID)
+			p.drift(h.Name, fmt.Sprintf(format, args...), p.wayToReplace(h))
 		}
 	}
-	differs(server.Status != "ACTIVE" && server.Status != "BUILD", "the server is %s", strings.TrimSpace(server.Status+" "+server.Fault.Message))
+	needsNewServer(p.hasOtherImage(h), "it was built from image %s, but %s, which now names another", builtFrom(h), h.Image)
+	needsNewServer(hasOtherUserData(h), "it was built with other user data")
+	needsNewServer(h.record.SSHUser != p.want.SSHUser, "it keeps the user %s, as its image or user data may not have the ssh_user %s", h.record.SSHUser, p.want.SSHUser)
+	inOtherZone := server.Zone != "" && h.Zone.Value != "" && !h.Zone.IfOffered && h.Zone.Value != server.Zone
+	needsNewServer(inOtherZone, "the zone is %s, but %s has %s", server.Zone, h.Zone.Variable, h.Zone.Value)
+	outsideGroup := group != nil && server.Status != "BUILD" && !slices.Contains(group.value.Members, server.ID)
+	needsNewServer(outsideGroup, "it is not in its server group, which is joined only at boot")
+	root := slice.Find(p.volumesOf(record.Host), func(v cloud.Volume) bool { return isRootOf(server, v) })
+	hasOtherRoot := (server.ImageID() == "") != (h.VolumeSize > 0) || root != nil && root.Size != h.VolumeSize
+	needsNewServer(hasOtherRoot, "its root disk differs from root_volume_size_in_gb, %d", h.VolumeSize)
+}
 
+func (p *planner) findFlavorDrift(h *host) {
+	server := h.have.Server
 	flavor, err := choose(p.now.Flavors, h.Flavor, "flavor", flavorChoice)
-	differs(err == nil && flavor.Name != server.Flavor.Name, "the flavor is %s, but %s", server.Flavor.Name, h.Flavor)
-	differs(err != nil && p.now.Flavors != nil, "%s, which names no one flavor now", h.Flavor)
-
-	if built := cmp.Or(server.ImageID(), record.Image); built != "" && h.Image.Value != "" {
-		meant := slice.Map(p.now.Images[h.Image.Value], func(image cloud.Image) string { return image.ID })
-		if spec.IsUUID(h.Image.Value) {
-			meant = []string{strings.ToLower(h.Image.Value)}
-		}
-		differs(len(meant) == 0, "%s, which no longer exists", h.Image)
-		differs(slices.ContainsFunc(meant, func(id string) bool { return id != built }), "it was built from image %s, but %s, which now names another", built, h.Image)
+	if err != nil {
+		p.drift(h.Name, h.Flavor.String()+", which names no one flavor now", remedy{advice: "The server does not need it. Name another before one is built"})
+		return
 	}
-	differs(record.UserData != "" && record.UserData != digest(h.UserData), "it was built with other user data")
-	differs(server.Zone != "" && h.Zone.Value != "" && !h.Zone.IfOffered && h.Zone.Value != server.Zone, "the zone is %s, but %s has %s", server.Zone, h.Zone.Variable, h.Zone.Value)
-	differs(group != nil && server.Status != "BUILD" && !slices.Contains(group.value.Members, server.ID), "it is not in its server group, which is joined only at boot")
+	if flavor.Name == server.Flavor.Name {
+		return
+	}
+	way := remedy{
+		"Resize one server at a time, which reboots it and keeps its disk, and then confirm that",
+		fmt.Sprintf("openstack server resize --flavor %s %s", shellescape.Quote(flavor.ID), server.ID),
+	}
+	if server.ImageID() != "" && flavor.Disk < server.Flavor.Disk { // Nova cannot shrink a local disk
+		way = p.wayToReplace(h)
+	}
+	p.drift(h.Name, fmt.Sprintf("the flavor is %s, but %s", server.Flavor.Name, h.Flavor), way)
+}
 
-	root := slice.Find(p.now.Volumes, func(v cloud.Volume) bool { return v.Host() == h.Name && v.AttachedTo(server.ID) })
-	differs((server.ImageID() == "") != (h.VolumeSize > 0) || root != nil && root.Size != h.VolumeSize, "its root disk differs from root_volume_size_in_gb, %d", h.VolumeSize)
+// builtFrom is the ID of the server's image, or "" if that is unknown.
+func builtFrom(h *host) string { return cmp.Or(h.have.Server.ImageID(), h.have.Record.Image) }
+
+// imagesMeant lists the IDs that the input's image can stand for.
+func (p *planner) imagesMeant(h *host) []string {
+	if spec.IsUUID(h.Image.Value) {
+		return []string{strings.ToLower(h.Image.Value)}
+	}
+	return slice.Map(p.now.Images[h.Image.Value], func(image cloud.Image) string { return image.ID })
+}
+
+func (p *planner) hasOtherImage(h *host) bool {
+	built := builtFrom(h)
+	return built != "" && slices.ContainsFunc(p.imagesMeant(h), func(imageID string) bool { return imageID != built })
+}
+
+func hasOtherUserData(h *host) bool {
+	return h.have.Record.UserData != "" && h.have.Record.UserData != digest(h.UserData)
+}
+
+// wayBack makes a server ACTIVE again.
+func wayBack(server cloud.Server) remedy {
+	command := func(verb string) string { return "openstack server " + verb + " " + server.ID }
+	switch server.Status {
+	case "SHUTOFF":
+		return remedy{"Start it", command("start")}
+	case "PAUSED":
+		return remedy{"Let it go on", command("unpause")}
+	case "SUSPENDED":
+		return remedy{"Let it go on", command("resume")}
+	case "SHELVED", "SHELVED_OFFLOADED":
+		return remedy{"Bring it back", command("unshelve")}
+	case "RESCUE":
+		return remedy{"When it is mended, end the rescue", command("unrescue")}
+	case "VERIFY_RESIZE":
+		return remedy{"If it works, confirm its resize", command("resize confirm")}
+	case "ERROR":
+		return remedy{"Its disk may be whole. Reboot it, and if that fails, ask the cloud's operator", command("reboot --hard")}
+	}
+	return remedy{advice: "Wait for that to end, and ask the cloud's operator if it does not"}
+}
+
+// wayToReplace is the advice for a difference that only a new server removes.
+func (p *planner) wayToReplace(h *host) remedy {
+	const notRebuilt = "Nothing is rebuilt. "
+	switch {
+	case holdsState(h.Groups) && !p.canSpare(h):
+		return remedy{advice: notRebuilt + "Do not delete it: the cluster cannot spare it until another master and three etcd members are up"}
+	case holdsState(h.Groups):
+		return remedy{advice: notRebuilt + "To replace such a host, one at a time: take it out of etcd and Kubernetes with kubespray's own " +
+			"remove-node.yml, delete its server, and name it " + howToReplace}
+	}
+	return remedy{
+		notRebuilt + "To replace such a host: drain it, save what its own disk holds, delete its server and run again",
+		"openstack server delete " + h.have.Server.ID,
+	}
+}
+
+// canSpare tells whether the cluster would keep a master, and etcd its majority, without the host.
+func (p *planner) canSpare(h *host) bool {
+	members, othersUp, hasMaster := 0, 0, false
+	for _, other := range p.hosts {
+		if other.seat() > 0 {
+			members++
+		}
+		if other == h || other.have.Server == nil || other.have.Server.Status != "ACTIVE" {
+			continue
+		}
+		if other.seat() > 0 {
+			othersUp++
+		}
+		hasMaster = hasMaster || other.In(spec.ControlPlane)
+	}
+	return hasMaster && 2*othersUp > members
 }

@@ -45,6 +45,7 @@ func (p *planner) moveAddresses(listening *apply.Step) {
 		if step == nil {
 			continue
 		}
+		s.attached = step
 		step.Needs = slices.Concat(disowned, p.routed, p.firewall, []*apply.Step{freed[s.chosen], freed[s.current]})
 		if s.host != nil {
 			step.Needs = append(step.Needs, s.host.portReady)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"berth/internal/apply"
 	"berth/internal/cloud"
 	"berth/internal/slice"
 	"berth/internal/spec"
@@ -14,10 +15,11 @@ import (
 type slot struct {
 	spec.Slot
 	place
-	host    *host             // nil for the load balancer
-	current *cloud.FloatingIP // what its port has now
-	chosen  *cloud.FloatingIP // what it is to have; nil if one must be allocated
-	address *future[string]
+	host     *host             // nil for the load balancer
+	current  *cloud.FloatingIP // what its port has now
+	chosen   *cloud.FloatingIP // what it is to have; nil if one must be allocated
+	address  *future[string]
+	attached *apply.Step // nil if it has its address already
 }
 
 func (s *slot) settled() bool { return s.chosen != nil && s.chosen == s.current }
@@ -31,6 +33,16 @@ func (p *planner) chooseAddresses() {
 		byAddress[address.Address] = &p.now.FloatingIPs[i]
 		if _, owner := cloud.Marker(address.Description); address.Ours && !listed[address.Address] && !heldByStranger(address, ours) {
 			lost[owner] = &p.now.FloatingIPs[i]
+		}
+	}
+	for _, note := range p.now.Notes {
+		tenure := note.Tenure()
+		if tenure == nil || listed[tenure.Address] {
+			continue
+		}
+		_, portStands := ours[tenure.PortID] // then it is the user who has taken the address off
+		if address := byAddress[tenure.Address]; address != nil && isFreeAndUnmarked(*address) && !portStands {
+			lost[tenure.Owner] = address
 		}
 	}
 	claimed := map[*cloud.FloatingIP]bool{nil: true}
@@ -57,6 +69,11 @@ func (p *planner) chooseAddresses() {
 			p.allocate(s)
 		}
 	}
+}
+
+func isFreeAndUnmarked(address cloud.FloatingIP) bool {
+	cluster, _ := cloud.Marker(address.Description)
+	return cluster == "" && address.PortID == "" && !address.Forwarded()
 }
 
 func (p *planner) makeSlots() {

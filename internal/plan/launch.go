@@ -31,12 +31,19 @@ func (p *planner) createServer(h *host, group *serverGroup, keypair *future[clou
 		p.Needs[cloud.Cores] += flavor.VCPUs
 		p.Needs[cloud.RAM] += flavor.RAM
 	}
+	p.refuseUnworkableSubnet(h.place)
+	userData, err := p.want.Keys.AddTo(h.UserData)
+	if err != nil {
+		p.refuse("%w", err)
+	}
 	h.record.Image, h.record.UserData = image.ID, digest(h.UserData)
+	h.record.Keys = slice.Map(p.want.Keys.All, func(key spec.PublicKey) string { return key.Fingerprint })
+	h.record.ServerGroup, h.record.Replacement = h.ServerGroup, p.mayReplace(h)
 	l := &launch{planner: p, host: h, group: group, keypair: keypair, request: cloud.ServerRequest{
-		FlavorID: flavor.ID, Zone: zone, CloudInit: h.UserData, ConfigDrive: p.want.ConfigDrive,
+		FlavorID: flavor.ID, Zone: zone, CloudInit: userData, ConfigDrive: p.want.ConfigDrive,
 	}}
 	// A host must not boot before its route exists: cloud-init asks for its metadata only once.
-	needs := slices.Concat(p.routed, p.firewall, []*apply.Step{h.portReady, keypair.step}, p.predecessorsGone(h))
+	needs := slices.Concat(p.routed, p.firewall, []*apply.Step{h.portReady, h.noted, keypair.step}, p.predecessorsGone(h))
 	if group != nil {
 		needs = append(needs, group.step)
 	}
@@ -45,12 +52,17 @@ func (p *planner) createServer(h *host, group *serverGroup, keypair *future[clou
 		l.volume = p.planVolume(h, l.root)
 		needs = append(needs, l.volume.step)
 	}
+	for _, step := range p.retireVolumes(h.have) {
+		if step != nil && step.Verb == apply.Update { // once there is a new server, nothing shows that the disk is to be kept
+			needs = append(needs, step)
+		}
+	}
 	detail := fmt.Sprintf("%s, %s", flavor.Name, cmp.Or(image.Name, image.ID))
 	server := create(p, "server "+h.Name, detail, l.start, needs...)
 	if p.api != nil {
 		server.step.After = []*apply.Step{p.api.step}
 	}
-	p.add(apply.Wait, "server "+h.Name, "", func(ctx context.Context) error { return l.await(ctx, server.value) }, server.step)
+	h.booted = p.add(apply.Wait, "server "+h.Name, "", func(ctx context.Context) error { return l.await(ctx, server.value) }, server.step)
 }
 
 func (p *planner) predecessorsGone(h *host) []*apply.Step {
@@ -62,11 +74,15 @@ func (l *launch) start(ctx context.Context) (serverID string, err error) {
 	r.Record, r.PortID, r.Keypair = l.record(l.host), l.host.port.value.ID, l.keypair.value.Name
 	if l.volume != nil {
 		r.VolumeID = l.volume.value.ID
+		if err := l.cloud.SignVolume(ctx, l.volume.value); err != nil {
+			return "", err
+		}
 	}
 	if l.group != nil {
 		r.ServerGroupID = l.group.value.ID
 	}
-	return l.cloud.CreateServer(ctx, r)
+	l.host.serverID, err = l.cloud.CreateServer(ctx, r)
+	return l.host.serverID, err
 }
 
 // await gives a server under a hard policy a second try, alone: servers that boot together can race for one hypervisor.
@@ -87,7 +103,7 @@ func (l *launch) await(ctx context.Context, serverID string) error {
 }
 
 func (l *launch) again(ctx context.Context, failed cloud.Server) (err error) {
-	if err = l.destroy(ctx, failed); err != nil {
+	if err = l.cloud.DeleteServer(ctx, failed); err != nil {
 		return err
 	}
 	if l.volume != nil { // it goes with the server

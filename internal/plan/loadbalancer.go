@@ -32,6 +32,7 @@ func (p *planner) planLoadBalancer() {
 	}
 	have := p.now.API()
 	if have == nil {
+		p.refuseUnmarkedLoadBalancer()
 		p.api = p.createLoadBalancer(*want)
 		return
 	}
@@ -42,6 +43,10 @@ func (p *planner) planLoadBalancer() {
 		p.refuse("%w", have.Broken("has "+part.String()+" in ERROR"))
 	}
 	replace := "`openstack loadbalancer delete --cascade " + have.ID + "`"
+	rebuild := remedy{"Nothing is rebuilt. To replace it, with the API down meanwhile, delete it and run again", strings.Trim(replace, "`")}
+	if len(p.now.Parts.OtherListeners) > 0 {
+		rebuild = remedy{advice: "Nothing is rebuilt, and a new one would lack the listeners that you added. Move those to a load balancer of their own first"}
+	}
 	if have.SubnetID != p.home.subnet.value.ID {
 		p.refuse("the load balancer is on network %s, and the input puts the cluster on another subnet; change network_name back, or delete the load balancer with %s and run again",
 			p.networkName(have.NetworkID), replace)
@@ -50,13 +55,22 @@ func (p *planner) planLoadBalancer() {
 		p.refuse("%svip is %s, but the load balancer has %s; change it back, or delete the load balancer with %s and run again", lbVariable, want.VIP, have.VIP, replace)
 	}
 	if want.Provider != "" && driver(want.Provider) != driver(have.Provider) {
-		p.drift(have.Name, "the provider is "+have.Provider+", not "+want.Provider, replace)
+		p.drift(have.Name, "the provider is "+have.Provider+", not "+want.Provider, rebuild)
 	}
 	if want.Zone != "" && want.Zone != have.Zone {
-		p.drift(have.Name, "it is not in the zone "+want.Zone, replace)
+		p.drift(have.Name, "it is not in the zone "+want.Zone, rebuild)
 	}
 	if want.Flavor != "" && p.lacksFlavor(*have, want.Flavor) {
-		p.drift(have.Name, "it does not have the flavor "+want.Flavor, replace)
+		p.drift(have.Name, "it does not have the flavor "+want.Flavor, rebuild)
+	}
+}
+
+func (p *planner) refuseUnmarkedLoadBalancer() {
+	for _, lb := range p.now.LoadBalancers {
+		isEndpoint := slices.ContainsFunc(p.hosts, func(h *host) bool { return h.have.Record.VIP == lb.VIP })
+		if isEndpoint && lb.SubnetID == p.home.subnet.value.ID && lb.Name == p.want.LoadBalancerName() && !lb.Leaving() {
+			p.refuseUnmarked("loadbalancer", lb.Meta)
+		}
 	}
 }
 
@@ -119,10 +133,22 @@ func (p *planner) chooseVIP(fixed string) string {
 	if former != "" && fixed == "" && p.take(p.home, former) {
 		return former
 	}
-	if former != "" && former != fixed {
-		p.warn("the load balancer's VIP changes from %s; run kubespray again, so that the hosts use the new one", cloud.Printable(former))
+	switch {
+	case former == "" || former == fixed:
+	case fixed == "":
+		p.refuse("the hosts reach the API at %s, the address of the load balancer that is gone, and it is not free%s; free it, or set %svip to another",
+			cloud.Printable(former), p.describeHolder(former), lbVariable)
+	default:
+		p.warn("%svip moves the API from %s; the hosts reach it again only once they have been given the new address", lbVariable, cloud.Printable(former))
 	}
 	return fixed
+}
+
+func (p *planner) describeHolder(ip string) string {
+	if port := slice.Find(p.now.NeighboursAt(ip), func(port cloud.Port) bool { return port.On(p.home.subnet.value.ID) }); port != nil {
+		return ", as port " + port.String() + " has it"
+	}
+	return ""
 }
 
 // removeLoadBalancers deletes ours that are not wanted, and on request Kubernetes' own.
@@ -143,7 +169,7 @@ func (p *planner) removeLoadBalancers() {
 			p.refuse("the input no longer describes the load balancer; set %senabled, or name %s in remove_hosts to delete it", lbVariable, p.want.LoadBalancerName())
 			continue
 		default:
-			p.warn("load balancer %s is a twin of the cluster's; delete it with `openstack loadbalancer delete --cascade %s`", lb, lb.ID)
+			p.warn("load balancer %s is a twin of the cluster's that has listeners, so it is kept; see what it serves before you delete it", lb)
 			continue
 		}
 		step := p.add(apply.Delete, "load balancer "+lb.Name, lb.ID, with(p.cloud.DeleteLoadBalancer, lb), needs...)

@@ -21,12 +21,12 @@ func (p *planner) planNetwork() {
 	own, inUse := p.ownNetwork(), p.networkInUse()
 	switch {
 	case want.Existing:
-		p.home = p.borrow(named("network_name", want.Name), want.CIDR)
+		p.home = p.borrow(named("network_name", want.Name), named("subnet_cidr", want.CIDR), p.homePorts())
 		if id := p.home.network.value.ID; own != nil && id != "" && id != own.ID {
 			p.refuse("use_existing_network is set, but the cluster has its own network %s. %s", own, rebuildAdvice)
 		}
 	case own == nil && inUse != "": // adopted on a network that is not the cluster's alone
-		p.home = p.borrow(named("the hosts' network", inUse), "")
+		p.home = p.borrow(named("the hosts' network", inUse), named("subnet_cidr", ""), p.homePorts())
 	default:
 		p.home.network = p.planOwnNetwork(own)
 		p.home.subnet = p.planOwnSubnet()
@@ -36,44 +36,35 @@ func (p *planner) planNetwork() {
 		p.refuse("subnet_cidr is %s, but the cluster's subnet is %s. %s", want.CIDR, cidr, rebuildAdvice)
 	}
 	for _, h := range p.hosts {
-		if h.place = p.home; h.Network.Value != "" && h.Network.Value != p.home.network.value.ID {
-			h.place = p.borrow(h.Network, "")
-		}
+		p.placeHost(h)
 	}
 }
 
 // ownNetwork returns the marked network. Of twins, it is the one in use.
 func (p *planner) ownNetwork() *cloud.Network {
 	inUse := p.networkInUse()
-	networks := slice.PreferFirst(p.now.Networks, func(n cloud.Network) bool { return n.ID == inUse }, func(n cloud.Network) bool { return len(n.SubnetIDs) > 0 })
+	hasNotes := func(n cloud.Network) bool {
+		return slices.ContainsFunc(p.now.Notes, func(note cloud.Note) bool { return note.NetworkID() == n.ID })
+	}
+	networks := slice.PreferFirst(p.now.Networks, func(n cloud.Network) bool { return n.ID == inUse }, hasNotes, func(n cloud.Network) bool { return len(n.SubnetIDs) > 0 })
 	return slice.Find(networks, func(n cloud.Network) bool { return n.Ours })
 }
 
 func (p *planner) networkInUse() string {
-	for _, h := range p.hosts {
-		if h.have.Port != nil && h.Network.Value == "" {
-			return h.have.Port.NetworkID
-		}
+	if ports := p.homePorts(); len(ports) > 0 {
+		return ports[0].NetworkID
 	}
 	return ""
 }
 
-// borrow finds an existing network and the subnet to use on it.
-func (p *planner) borrow(wanted spec.Setting, cidr string) place {
-	network, found := need(p, p.now.Networks, wanted, "network", networkChoice)
-	subnets := slice.Filter(p.now.Subnets, func(s cloud.Subnet) bool { return s.NetworkID == network.ID && s.Version == 4 })
-	used := func(s cloud.Subnet) bool {
-		return slices.ContainsFunc(p.now.Ports, func(port cloud.Port) bool { return port.On(s.ID) })
-	}
-	subnet := cmp.Or(slice.Find(subnets, used), slice.Find(subnets, func(s cloud.Subnet) bool { return s.CIDR == cidr || len(subnets) == 1 }))
-	if subnet == nil {
-		if subnet = new(cloud.Subnet); found && len(subnets) == 0 {
-			p.refuse("%s, which has no IPv4 subnet that this project can see; add one", wanted)
-		} else if found {
-			p.refuse("%s, which has the subnets %s; pick one with subnet_cidr", wanted, some(slice.Map(subnets, func(s cloud.Subnet) string { return s.CIDR })))
+// homePorts lists the ports of the hosts that have no network of their own.
+func (p *planner) homePorts() (ports []cloud.Port) {
+	for _, h := range p.hosts {
+		if h.have.Port != nil && h.Network.Value == "" {
+			ports = append(ports, *h.have.Port)
 		}
 	}
-	return place{existing(network), existing(*subnet)}
+	return ports
 }
 
 func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
@@ -81,14 +72,7 @@ func (p *planner) planOwnNetwork(own *cloud.Network) *future[cloud.Network] {
 	if own == nil {
 		p.Needs[cloud.Networks]++
 		want.Name = cmp.Or(want.Name, p.want.Name+"-network")
-		network := &future[cloud.Network]{}
-		network.step = p.add(apply.Create, "network "+want.Name, "", func(ctx context.Context) (err error) {
-			if network.value, err = p.cloud.CreateNetwork(ctx, want); err != nil {
-				return err
-			}
-			return p.exposedMasters() // only now is it known whether new networks have port security
-		})
-		return network
+		return create(p, "network "+want.Name, "", func(ctx context.Context) (cloud.Network, error) { return p.cloud.CreateNetwork(ctx, want) })
 	}
 	var changes []string
 	for setting, differs := range map[string]bool{
@@ -113,9 +97,17 @@ func (p *planner) planOwnSubnet() *future[cloud.Subnet] {
 	want, network := p.want.Network, p.home.network
 	own := slice.Find(p.now.Subnets, func(s cloud.Subnet) bool { return s.Ours && s.NetworkID == network.value.ID })
 	if own == nil {
+		for _, unmarked := range p.now.Subnets {
+			if slices.ContainsFunc(p.homePorts(), func(port cloud.Port) bool { return port.On(unmarked.ID) }) && unmarked.Version == 4 {
+				p.refuseUnmarked("subnet", unmarked.Meta)
+			}
+		}
 		p.Needs[cloud.Subnets]++
 		name, cidr := p.want.Name+"-internal-network", cmp.Or(want.CIDR, spec.DefaultCIDR)
 		return create(p, "subnet "+name, cidr, func(ctx context.Context) (cloud.Subnet, error) {
+			if err := p.exposedHosts(); err != nil { // only a new network shows whether new networks have port security
+				return cloud.Subnet{}, err
+			}
 			return p.cloud.CreateSubnet(ctx, name, network.value.ID, cidr, want.Nameservers)
 		}, network.step)
 	}
@@ -137,6 +129,12 @@ func (p *planner) subnets() []string {
 	return slice.Set(append(slice.Map(p.hosts, func(h *host) string { return p.cidr(h.place) }), p.cidr(p.home))...)
 }
 
+// privateSubnets leaves out those on which other projects can have addresses too.
+func (p *planner) privateSubnets() []string {
+	places := append(slice.Map(p.hosts, func(h *host) place { return h.place }), p.home)
+	return slice.Set(slice.Map(slice.Filter(places, func(at place) bool { return !p.isShared(at) }), p.cidr)...)
+}
+
 // unfiltered tells whether security groups have no effect at a place.
 func (p *planner) unfiltered(at place) bool {
 	want, network := p.want.Network, at.network.value
@@ -151,24 +149,27 @@ func (p *planner) removeNetworks() {
 			continue
 		}
 		p.refuseBlockersOn(network)
-		var needs []*apply.Step
+		needs := slices.Clone(p.notesGone[network.ID])
 		for _, port := range p.now.Ports {
 			if port.NetworkID == network.ID {
 				needs = append(needs, p.gone[port.ID])
 			}
 		}
-		for _, port := range p.now.Neighbours {
+		for _, port := range p.now.NeighboursOn(network.ID) {
 			needs = append(needs, p.gone[port.DeviceID])
 		}
 		for _, lb := range p.now.LoadBalancers {
-			needs = append(needs, p.gone[lb.ID])
+			if lb.NetworkID == network.ID {
+				needs = append(needs, p.gone[lb.ID])
+			}
 		}
 		for _, subnet := range p.now.Subnets {
 			if subnet.Ours && subnet.NetworkID == network.ID {
-				unplugged = append(unplugged, p.leaveRouter(subnet))
+				step := p.leaveRouter(subnet)
+				needs, unplugged = append(needs, step), append(unplugged, step)
 			}
 		}
-		p.add(apply.Delete, "network "+network.Name, "with its subnet", with(p.cloud.DeleteNetwork, network), append(needs, unplugged...)...)
+		p.add(apply.Delete, "network "+network.Name, "with its subnet", with(p.cloud.DeleteNetwork, network), needs...)
 	}
 	p.removeRouters(unplugged)
 }

@@ -59,7 +59,7 @@ func (p *Plan) warn(format string, args ...any) {
 }
 
 func (p *Plan) add(verb apply.Verb, subject, detail string, do func(context.Context) error, needs ...*apply.Step) *apply.Step {
-	step := &apply.Step{Verb: verb, Subject: cloud.Printable(subject), Detail: cloud.Printable(detail), Do: do, Needs: slices.Clone(needs)}
+	step := &apply.Step{Verb: verb, Subject: cloud.Printable(subject), Detail: cloud.OneLine(detail), Do: do, Needs: slices.Clone(needs)}
 	p.Steps = append(p.Steps, step)
 	return step
 }
@@ -103,13 +103,17 @@ type planner struct {
 	groups     map[string]*future[cloud.SecurityGroup]
 	api        *future[cloud.LoadBalancer] // nil if none is wanted
 	slots      []*slot
-	taken      map[string]bool // fixed addresses, as subnet ID and IP
+	taken      map[string]bool // fixed addresses that this plan asks for, as subnet ID and IP
+	keptNotes  map[*cloud.Note]bool
+	staleRules map[string]bool // by ID
 
 	// Steps that later ones wait for.
-	routed     []*apply.Step          // the subnet has its way out
-	firewall   []*apply.Step          // the groups have their rules
-	membersSet *apply.Step            // the pool holds the masters and no others
-	gone       map[string]*apply.Step // the resource with this ID is deleted
+	routed     []*apply.Step            // the subnet has its way out
+	firewall   []*apply.Step            // the groups have their rules
+	membersSet *apply.Step              // the pool holds the masters and no others
+	gone       map[string]*apply.Step   // the resource with this ID is deleted
+	marked     map[string]*apply.Step   // the volume with this ID, or the root of the server with it, shows whose it is
+	notesGone  map[string][]*apply.Step // the network with this ID has no note left
 }
 
 // A place is where a port can be.
@@ -126,34 +130,52 @@ type host struct {
 	port      *future[cloud.Port]
 	portReady *apply.Step
 	record    cloud.Record
+	serverID  string      // empty until a new server has been created
+	booted    *apply.Step // nil if its server has been built already
+
+	// A master or an etcd host has a note, which note returns once noted has run.
+	note     func() cloud.Note
+	noteLine string
+	noted    *apply.Step
 }
 
-// Make plans the way from the snapshot to the wanted cluster. Call Check before running it.
+// Make plans the way from the snapshot to the wanted cluster. The plan is void if it leaves the snapshot incomplete.
+// Call Check before running it.
 func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
 	p := &planner{
 		Plan: &Plan{Needs: map[string]int{}}, want: want, now: now, cloud: client,
 		groups: map[string]*future[cloud.SecurityGroup]{}, gone: map[string]*apply.Step{},
+		marked: map[string]*apply.Step{}, notesGone: map[string][]*apply.Step{},
+		taken: map[string]bool{}, keptNotes: map[*cloud.Note]bool{}, staleRules: map[string]bool{},
 	}
 	p.matchHosts()
 	if p.refuseNamesakes(); p.problems != nil {
 		return p.Plan // any other advice would be about the wrong cluster
 	}
+	p.refuseLosses()
 	// A kind is planned after those whose steps it needs. The steps themselves run side by side.
 	if !want.Absent {
 		p.planNetwork()
 		p.planSecurityGroups()
+		p.planSettings()
 	}
+	p.planRecords()
+	p.planNewIdentities()
+	p.markVolumes()
 	p.removeLoadBalancers()
 	p.planLoadBalancer()
 	p.planPorts()
 	p.chooseAddresses()
 	listening := p.planLoadBalancerParts()
 	p.moveAddresses(listening)
+	p.planTenures()
 	p.removeServers()
 	p.planServers()
+	p.planHostNotes()
 	p.removeVolumes()
 	p.removePorts()
 	p.removeSecurityGroups()
+	p.removeNotes()
 	p.removeNetworks()
 	p.warnOfDrift()
 	return p.Plan
@@ -179,4 +201,10 @@ func (p *planner) matchHosts() {
 // mayDelete tells whether the user has asked for a server or the load balancer to go.
 func (p *planner) mayDelete(name string) bool {
 	return p.want.Absent || slices.Contains(p.want.RemoveHosts, name)
+}
+
+// refuseUnmarked is for something that the cluster plainly uses, and whose description has been overwritten.
+func (p *planner) refuseUnmarked(kind string, m cloud.Meta) {
+	p.refuse("%s %s serves the cluster but lacks its marker, so Berth would make a second one; put the marker back with "+
+		"`openstack %s set --description '%s' %s`, and any remark after it", kind, m, kind, p.now.Marker, m.ID)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -15,23 +16,24 @@ import (
 	"berth/internal/spec"
 )
 
-const (
-	firstPorts      = 8  // few, so that the masters and the pool can start while later ports are made
-	portsPerRequest = 24 // within the patience of a cloud's proxy
-)
+const firstPorts = 8 // few, so that the masters and the pool can start while later ports are made
+
+// portsPerRequest is how many ports one call may make at these places.
+func (p *planner) portsPerRequest(places ...place) int {
+	if slices.ContainsFunc(places, func(at place) bool { return len(p.automaticSubnets(at)) > 0 }) {
+		return 1 // Neutron answers 500 to a bulk call there
+	}
+	return 24 // within the patience of a cloud's proxy
+}
 
 func (p *planner) planPorts() {
 	var pinned, others []*host
 	for _, h := range p.hosts {
-		switch {
-		case h.have.Port != nil:
+		if h.have.Port != nil {
 			p.keepPort(h)
-		case h.have.Server != nil && p.take(h.place, h.have.Record.IP):
-			h.port, pinned = existing(cloud.Port{FixedIPs: []cloud.FixedIP{{Address: h.have.Record.IP}}}), append(pinned, h)
-		default:
-			if h.have.Server != nil {
-				p.warn("the port of %s was deleted and its address %s is no longer free, so it gets another; run kubespray again", h.Name, h.have.Record.IP)
-			}
+		} else if ip := p.formerAddress(h); ip != "" {
+			h.port, pinned = existing(cloud.Port{FixedIPs: []cloud.FixedIP{{Address: ip}}}), append(pinned, h)
+		} else {
 			h.port, others = &future[cloud.Port]{}, append(others, h)
 		}
 	}
@@ -45,12 +47,42 @@ func (p *planner) planPorts() {
 		earlier = append([]*apply.Step{p.api.step}, p.routed...)
 	}
 	first := min(len(others), firstPorts)
+	perRequest := p.portsPerRequest(slice.Map(slices.Concat(pinned, others), func(h *host) place { return h.place })...)
 	for _, hosts := range [][]*host{pinned, others[:first], others[first:]} {
 		// One batch at a time: batches on one subnet collide in Neutron, which then starts them over.
-		for batch := range slices.Chunk(hosts, portsPerRequest) {
+		for batch := range slices.Chunk(hosts, perRequest) {
 			earlier = []*apply.Step{p.createPorts(batch, earlier)}
 		}
 	}
+}
+
+// formerAddress returns the address that a host's new port is to have, or "" for any.
+func (p *planner) formerAddress(h *host) string {
+	server, ip := h.have.Server, h.have.Record.IP
+	if server == nil {
+		if identity := h.have.Identity; identity != nil && identity.IP != "" && !p.isOthers(h.place) && p.take(h.place, identity.IP) {
+			return identity.IP
+		}
+		return ""
+	}
+	if unmarked := slice.Find(p.now.NeighboursOf(server.ID), func(port cloud.Port) bool { return port.Has(ip) }); unmarked != nil {
+		p.refuseUnmarked("port", unmarked.Meta)
+		return ""
+	}
+	why, wayOn := "is no longer free", "free that address"
+	if p.isOthers(h.place) {
+		why = "is one that only the network's owner may ask for"
+		wayOn = fmt.Sprintf("have a port made in this project with that address, the name %s and the description '%s'", h.Name, p.now.Marker)
+	} else if p.take(h.place, ip) {
+		return ip
+	}
+	if holdsState(h.Groups) {
+		p.refuse("the port of %s was deleted, and its address %s, which etcd and the certificates know it by, %s; %s, or remove the host with remove-node.yml",
+			h.Name, cloud.Printable(ip), why, wayOn)
+	} else {
+		p.warn("the port of %s was deleted and its address %s %s, so it gets another; run kubespray again", h.Name, cloud.Printable(ip), why)
+	}
+	return ""
 }
 
 func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
@@ -70,7 +102,9 @@ func (p *planner) createPorts(hosts []*host, after []*apply.Step) *apply.Step {
 	step.After = after
 	for _, h := range hosts {
 		h.port.step, h.portReady = step, step
-		step.Needs = append(step.Needs, p.portNeeds(h)...)
+		step.Needs = append(append(step.Needs, h.noted), p.portNeeds(h)...)
+		r := p.portRequest(h)
+		p.refuseOwnersSettings(h, len(r.Pairs) > 0 && !r.Unfiltered, r.PortSecurity != nil)
 	}
 	return step
 }
@@ -122,10 +156,14 @@ func (p *planner) keepPort(h *host) {
 	if h.network.value.ID != "" && port.NetworkID != h.network.value.ID || h.network.value.ID == "" && h.network.step != nil {
 		p.refuse("%s is on network %s, and the input puts it on another. %s", h.Name, p.networkName(port.NetworkID), rebuildAdvice)
 	}
+	if subnet := h.subnet.value; subnet.ID != "" && port.NetworkID == subnet.NetworkID && !port.On(subnet.ID) && cmp.Or(h.Subnet.Value, p.want.Network.CIDR) == subnet.CIDR {
+		p.refuse("%s has the address %s, and subnet_cidr puts it on %s. %s", h.Name, port.IP(), subnet.CIDR, rebuildAdvice)
+	}
 	if device := port.DeviceID; device != "" && !slices.ContainsFunc(servers(h.have), func(s cloud.Server) bool { return s.ID == device }) {
-		p.refuse("port %s is in use by %s, which is not the cluster's %s; detach it, or if that server is gone, delete the port with `openstack port delete %s`", port, device, h.Name, port.ID)
+		p.refuse("port %s is in use by %s, which is not the cluster's %s; detach it, or if that server is gone, free the port with `openstack port set --device '' --device-owner '' %s`", port, device, h.Name, port.ID)
 	}
 	changes := slices.Sorted(maps.Keys(p.portRequest(h).Changes(port)))
+	p.refuseOwnersSettings(h, slices.Contains(changes, "allowed_address_pairs"), slices.Contains(changes, "port_security_enabled"))
 	if len(changes) > 0 || len(p.newGroups(h)) > 0 && !p.unfiltered(h.place) {
 		h.portReady = p.add(apply.Update, "port "+h.Name, strings.ReplaceAll(some(changes), "_", " "), func(ctx context.Context) error {
 			return p.cloud.UpdatePort(ctx, port, p.portRequest(h))
@@ -135,22 +173,18 @@ func (p *planner) keepPort(h *host) {
 
 // take reserves a particular address, if it is on the subnet and free.
 func (p *planner) take(at place, ip string) bool {
-	if p.taken == nil {
-		p.taken = map[string]bool{}
-		for _, port := range slices.Concat(p.now.Ports, p.now.Neighbours, p.now.RouterPorts) {
-			for _, fixed := range port.FixedIPs {
-				p.taken[fixed.SubnetID+fixed.Address] = p.gone[port.ID] == nil
-			}
-		}
-	}
 	key := at.subnet.value.ID + ip
 	prefix, _ := netip.ParsePrefix(p.cidr(at))
 	address, _ := netip.ParseAddr(ip)
 	reserved := address == prefix.Addr() || !prefix.Contains(address.Next()) || // the network's address and its broadcast
 		ip == at.subnet.value.Gateway || at.subnet.step != nil && address == prefix.Addr().Next()
-	free := prefix.Contains(address) && !reserved && !p.taken[key]
+	if !prefix.Contains(address) || reserved || p.taken[key] {
+		return false
+	}
 	p.taken[key] = true
-	return free
+	return !slices.ContainsFunc(slices.Concat(p.now.Ports, p.now.NeighboursAt(ip)), func(port cloud.Port) bool {
+		return port.On(at.subnet.value.ID) && port.Has(ip) && p.gone[port.ID] == nil
+	})
 }
 
 func (p *planner) checkSubnetSize(newcomers []*host) {
@@ -158,7 +192,11 @@ func (p *planner) checkSubnetSize(newcomers []*host) {
 	prefix, _ := netip.ParsePrefix(p.cidr(p.home))
 	size, used := 1<<(32-prefix.Bits())-3, 1 // the network, gateway and broadcast addresses; and DHCP's
 	if p.home.subnet.step == nil {
-		size, used = 0, len(slice.Filter(slices.Concat(p.now.Ports, p.now.Neighbours), func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() != subnet.Gateway }))
+		ports := p.now.Ports
+		if p.home.network.value.Ours { // a borrowed network can be huge, and shows only the project's ports
+			ports = slices.Concat(ports, p.now.NeighboursOn(subnet.NetworkID))
+		}
+		size, used = 0, len(slice.Filter(ports, func(port cloud.Port) bool { return port.On(subnet.ID) && port.IP() != subnet.Gateway }))
 		for _, pool := range subnet.Pools {
 			size += ordinal(pool.End) - ordinal(pool.Start) + 1
 		}
@@ -203,8 +241,8 @@ func (p *planner) removePorts() {
 				step.After = []*apply.Step{p.gone[address.ID]}
 			}
 			// A destroy deletes the port first, which spares Neutron its costliest work: Nova's unbinding of it.
-			// Not so if the server may refuse to go, or can be found only through its port.
-			if server := ours[port.DeviceID]; server != nil && p.want.Absent && !server.Locked && !server.Unlisted {
+			// Not so if the server can be found only through its port.
+			if server := ours[port.DeviceID]; server != nil && p.want.Absent && !server.Unlisted {
 				p.gone[server.ID].After = append(p.gone[server.ID].After, step)
 			} else {
 				step.Needs = append(step.Needs, p.gone[port.DeviceID])

@@ -127,10 +127,12 @@ func (p *planner) leaveRouter(subnet cloud.Subnet) *apply.Step {
 	if uplink == nil {
 		return nil
 	}
-	var needs []*apply.Step
-	for _, address := range p.now.FloatingIPs {
-		if address.RouterID == uplink.DeviceID { // it is released, or else comes off with its port
-			needs = append(needs, cmp.Or(p.gone[address.ID], p.gone[address.PortID]))
+	var needs, releases []*apply.Step
+	for _, address := range slice.Filter(p.now.FloatingIPs, func(f cloud.FloatingIP) bool { return f.RouterID == uplink.DeviceID }) {
+		if release := p.gone[address.ID]; release != nil { // one that fails still detaches the address
+			releases = append(releases, release)
+		} else {
+			needs = append(needs, p.gone[address.PortID])
 		}
 	}
 	if router := slice.Find(p.now.Routers, func(r cloud.Router) bool { return r.ID == uplink.DeviceID }); router != nil {
@@ -146,9 +148,11 @@ func (p *planner) leaveRouter(subnet cloud.Subnet) *apply.Step {
 				router, route.Destination, route.Nexthop, route.Destination, route.Nexthop, router.ID)
 		}
 	}
-	return p.add(apply.Delete, "router interface", "on "+subnet.CIDR, func(ctx context.Context) error {
+	step := p.add(apply.Delete, "router interface", "on "+subnet.CIDR, func(ctx context.Context) error {
 		return p.cloud.LeaveSubnet(ctx, uplink.DeviceID, subnet)
 	}, needs...)
+	step.After = releases
+	return step
 }
 
 func (p *planner) removeRouters(unplugged []*apply.Step) {

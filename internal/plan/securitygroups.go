@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,106 +19,138 @@ func (p *planner) planSecurityGroups() {
 	if !slices.ContainsFunc(p.hosts, func(h *host) bool { return !p.unfiltered(h.place) }) {
 		return
 	}
-	inUse := map[string]bool{}
-	for _, port := range p.now.Ports {
-		for _, groupID := range port.SecurityGroups {
-			inUse[groupID] = true
+	for _, want := range p.neededGroups() {
+		switch have := p.findSecurityGroup(want); {
+		case have == nil:
+			p.createSecurityGroup(want)
+		case isUnfinished(*have):
+			p.keepSecurityGroup(want, *have)
+			p.finishGroup(want, p.groups[want.Name])
+		default:
+			p.keepSecurityGroup(want, *have)
+			p.restoreSecurityGroup(want, *have)
 		}
-	}
-	groups := slice.PreferFirst(p.now.SecurityGroups, func(g cloud.SecurityGroup) bool { return inUse[g.ID] })
-	for _, want := range p.want.SecurityGroups {
-		have := slice.Find(groups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name })
-		if have == nil && want.UserRules != "" { // extra_sec_groups_name has changed, and the user's rules must survive that
-			have = slice.Find(groups, func(g cloud.SecurityGroup) bool {
-				return strings.HasPrefix(g.Name, want.UserRules) && !strings.HasSuffix(g.Name, cloud.Unfinished)
-			})
-		}
-		p.planSecurityGroup(want, have)
 	}
 }
 
-func (p *planner) planSecurityGroup(want spec.SecurityGroup, have *cloud.SecurityGroup) {
-	var group *future[cloud.SecurityGroup]
-	if have != nil {
-		if group = existing(*have); have.Name != want.Name {
-			p.add(apply.Update, "security group "+have.Name, "rename to "+want.Name, func(ctx context.Context) error {
-				return p.cloud.RenameSecurityGroup(ctx, *have, want.Name)
-			})
+func (p *planner) neededGroups() []spec.SecurityGroup {
+	return slice.Filter(p.want.SecurityGroups, func(g spec.SecurityGroup) bool { return !g.Spare })
+}
+
+func isUnfinished(group cloud.SecurityGroup) bool {
+	return strings.HasSuffix(group.Name, cloud.Unfinished)
+}
+
+func (p *planner) hasPortIn(group cloud.SecurityGroup) bool {
+	return slices.ContainsFunc(p.now.Ports, func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) })
+}
+
+// findSecurityGroup finds a group under another name too, since other people's rules in it must survive a renaming.
+func (p *planner) findSecurityGroup(want spec.SecurityGroup) *cloud.SecurityGroup {
+	groups := slice.PreferFirst(p.now.SecurityGroups, p.hasPortIn)
+	named := func(g cloud.SecurityGroup) bool { return strings.TrimSuffix(g.Name, cloud.Unfinished) == want.Name }
+	renamed := func(g cloud.SecurityGroup) bool {
+		if want.UserRules != "" { // extra_sec_groups_name has changed
+			return strings.HasPrefix(g.Name, want.UserRules) && !isUnfinished(g)
 		}
-	} else {
-		p.Needs[cloud.SecurityGroups]++
-		build := p.cloud.CreateSecurityGroup
-		if want.UserRules != "" {
-			build = p.cloud.CreateEmptySecurityGroup
-		}
-		group = create(p, "security group "+want.Name, "", func(ctx context.Context) (cloud.SecurityGroup, error) { return build(ctx, want.Name) })
-		// The subnet is on the longest chain, and Neutron has few workers.
-		group.step.After = []*apply.Step{p.home.subnet.step}
+		return slices.ContainsFunc(g.Rules, func(r cloud.Rule) bool { return p.madeFor(r) == want.Name })
 	}
-	if p.groups[want.Name] = group; want.UserRules != "" {
-		return
+	return cmp.Or(slice.Find(groups, named), slice.Find(groups, renamed))
+}
+
+const statelessAdvice = "Neutron changes that only while no port is in a group. Take the hosts' ports out of the cluster's groups, and run again"
+
+func (p *planner) createSecurityGroup(want spec.SecurityGroup) {
+	if unmarked := slice.Find(p.now.OtherGroups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name && p.hasPortIn(g) }); unmarked != nil {
+		p.refuseUnmarked("security group", unmarked.Meta)
 	}
-	var rules []spec.Rule
-	for _, rule := range want.Rules {
-		remotes := []string{rule.Remote}
-		if rule.Remote == spec.FromSubnet {
-			remotes = p.subnets()
-		}
-		for _, rule.Remote = range remotes {
-			rules = append(rules, rule)
-		}
+	if stateless := slice.Find(p.now.SecurityGroups, func(g cloud.SecurityGroup) bool { return g.Stateless() && p.hasPortIn(g) }); stateless != nil {
+		p.refuse("security group %s is stateless, and no port can be in both it and the new group %s. %s", stateless, want.Name, statelessAdvice)
 	}
-	missing, surplus := group.value.Compare(rules)
-	if have != nil && len(missing)+len(surplus) == 0 {
-		return
+	p.Needs[cloud.SecurityGroups]++
+	group := create(p, "security group "+want.Name, "", func(ctx context.Context) (cloud.SecurityGroup, error) {
+		return p.cloud.CreateSecurityGroup(ctx, want.Name)
+	})
+	// The subnet is on the longest chain, and Neutron has few workers.
+	group.step.After = []*apply.Step{p.home.subnet.step}
+	p.groups[want.Name] = group
+	p.finishGroup(want, group)
+}
+
+func (p *planner) keepSecurityGroup(want spec.SecurityGroup, have cloud.SecurityGroup) {
+	group := existing(have)
+	p.groups[want.Name] = group
+	switch {
+	case !have.Stateless():
+	case !p.hasPortIn(have):
+		group.step = p.add(apply.Update, "security group "+want.Name, "stateful", with(p.cloud.MakeStateful, have))
+	default:
+		p.drift("security group "+want.Name, "it is stateless, so replies to the hosts' own connections are dropped", remedy{advice: statelessAdvice})
 	}
-	p.Needs[cloud.SecurityGroupRules] += len(missing)
-	var changes []string
-	for _, rule := range missing {
-		routine := rule.Egress && strings.HasSuffix(rule.Remote, "/0") || rule.IPv6 && rule.Remote == spec.FromGroup
-		if have != nil || !routine {
-			changes = append(changes, "allow "+rule.String())
-		}
+}
+
+func (p *planner) restoreSecurityGroup(want spec.SecurityGroup, have cloud.SecurityGroup) {
+	if have.Name != want.Name {
+		p.add(apply.Update, "security group "+have.Name, "rename to "+want.Name, func(ctx context.Context) error {
+			return p.cloud.RenameSecurityGroup(ctx, have, want.Name)
+		})
 	}
-	for _, rule := range surplus {
-		changes = append(changes, "stop "+have.Meaning(rule).String())
+	if want.UserRules == "" {
+		p.planRules(want, have)
 	}
-	verb := map[bool]apply.Verb{true: apply.Create, false: apply.Update}[have == nil]
-	p.firewall = append(p.firewall, p.add(verb, "rules of "+want.Name, strings.Join(changes, "; "), func(ctx context.Context) error {
-		return p.cloud.SetRules(ctx, group.value, rules)
-	}, group.step))
 }
 
 func (p *planner) removeSecurityGroups() {
-	for _, group := range p.now.SecurityGroups {
-		wanted := slices.ContainsFunc(p.want.SecurityGroups, func(want spec.SecurityGroup) bool {
+	unwanted := slice.Filter(p.now.SecurityGroups, func(group cloud.SecurityGroup) bool {
+		return !slices.ContainsFunc(p.neededGroups(), func(want spec.SecurityGroup) bool {
 			used := p.groups[want.Name] // nil with port security off; the group is idle then, but may hold the user's rules
 			return used == nil && want.Name == group.Name || used != nil && used.value.ID == group.ID
 		})
-		if wanted {
-			continue
+	})
+	neighbours := p.now.NeighboursIn(slice.Map(unwanted, func(g cloud.SecurityGroup) string { return g.ID }))
+	for _, group := range unwanted {
+		members := slice.Filter(neighbours, func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) })
+		stranger := slice.Find(members, func(port cloud.Port) bool { return !p.goesWithServer(port) })
+		referrer := p.referrerOf(group)
+		switch {
+		case stranger != nil && p.want.Absent:
+			p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
+		case stranger != nil:
+			p.warn("security group %s is no longer needed, but is kept because port %s uses it", group, stranger)
+		case referrer != nil && !p.want.Absent:
+			p.warn("security group %s is no longer needed, but is kept because a rule of security group %s names it", group, referrer)
+		case !p.want.Absent && p.hasOthersRules(group):
+			p.drift("security group "+group.Name, "no host is in it now, but it has rules without Berth's marker", remedy{
+				"It stays until the cluster is destroyed. If nothing needs those rules, delete it", "openstack security group delete " + group.ID,
+			})
+		default:
+			p.deleteSecurityGroup(group, members)
 		}
-		member := func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) }
-		if stranger := slice.Find(p.now.Neighbours, func(port cloud.Port) bool { return member(port) && !p.goesWithServer(port) }); stranger != nil {
-			if p.want.Absent {
-				p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
-			} else {
-				p.warn("security group %s is no longer needed, but is kept because port %s uses it", group, stranger)
-			}
-			continue
-		}
-		var needs []*apply.Step
-		for _, port := range slice.Filter(p.now.Ports, member) {
-			needs = append(needs, p.gone[port.ID])
-		}
-		for _, port := range slice.Filter(p.now.Neighbours, member) {
-			needs = append(needs, p.gone[port.DeviceID])
-		}
-		for _, h := range p.hosts {
-			if h.have.Port != nil && member(*h.have.Port) {
-				needs = append(needs, h.portReady)
-			}
-		}
-		p.add(apply.Delete, "security group "+group.Name, "", with(p.cloud.DeleteSecurityGroup, group), needs...)
 	}
+	p.keepClaims()
+}
+
+// referrerOf returns somebody else's group with a rule that Neutron would delete along with this group.
+func (p *planner) referrerOf(group cloud.SecurityGroup) *cloud.SecurityGroup {
+	return slice.Find(p.now.OtherGroups, func(other cloud.SecurityGroup) bool {
+		return slices.ContainsFunc(other.Rules, func(r cloud.Rule) bool { return r.RemoteGroup == group.ID })
+	})
+}
+
+func (p *planner) deleteSecurityGroup(group cloud.SecurityGroup, neighbours []cloud.Port) {
+	isMember := func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) }
+	needs := slice.Map(neighbours, func(port cloud.Port) *apply.Step { return p.gone[port.DeviceID] })
+	for _, port := range slice.Filter(p.now.Ports, isMember) {
+		needs = append(needs, p.gone[port.ID])
+	}
+	for _, h := range p.hosts {
+		if h.have.Port != nil && isMember(*h.have.Port) {
+			needs = append(needs, h.portReady)
+		}
+	}
+	detail := ""
+	if referrer := p.referrerOf(group); referrer != nil {
+		detail = "Neutron also drops the rules that admit its members to security group " + referrer.String()
+	}
+	p.gone[group.ID] = p.add(apply.Delete, "security group "+group.Name, detail, with(p.cloud.DeleteSecurityGroup, group), needs...)
 }

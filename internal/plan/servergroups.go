@@ -55,7 +55,9 @@ func (p *planner) planServerGroup(key, policy string) *serverGroup {
 		})}
 	}
 	if !slices.Contains(have.Policies, policy) {
-		p.drift("server group "+key, "the policy is "+some(have.Policies)+", not "+policy, "openstack server group delete "+have.ID)
+		p.drift("server group "+key, "the policy is "+some(have.Policies)+", not "+policy, remedy{
+			advice: "A group's policy is fixed, and its servers would lose it with the group. Change it back, or give new hosts one of additional_server_groups",
+		})
 	}
 	return &serverGroup{hard: slices.ContainsFunc(have.Policies, isHard), future: existing(*have)}
 }

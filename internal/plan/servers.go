@@ -18,6 +18,9 @@ func servers(m *cloud.Machine) []cloud.Server {
 	return append([]cloud.Server{*m.Server}, m.Others...)
 }
 
+// hasRun tells a master or an etcd host whose note says so.
+func hasRun(m *cloud.Machine) bool { return m.Identity != nil && m.Identity.ServerID != "" }
+
 // refuseNamesakes keeps a run from building a twin of a cluster that Berth did not build.
 func (p *planner) refuseNamesakes() {
 	var names []string
@@ -39,11 +42,13 @@ func (p *planner) refuseNamesakes() {
 func (p *planner) removeServers() {
 	var unnamed []string
 	for _, m := range p.departing {
-		if !p.mayDelete(m.Name) && slices.ContainsFunc(servers(m), func(s cloud.Server) bool { return !s.Leaving() }) {
+		stands := slices.ContainsFunc(servers(m), func(s cloud.Server) bool { return !s.Leaving() })
+		if !p.mayDelete(m.Name) && (stands || hasRun(m)) { // etcd and Kubernetes still count on a lost master
 			unnamed = append(unnamed, m.Name)
 			continue
 		}
-		if m.Record.Etcd > 0 && !p.want.Absent {
+		isMember := m.Record.Etcd > 0 || m.Identity != nil && m.Identity.Etcd > 0
+		if isMember && !p.want.Absent {
 			p.warn("%s is an etcd member; it must leave etcd before it is deleted, which remove-node.yml sees to", m.Name)
 		}
 		for _, server := range servers(m) {
@@ -58,29 +63,32 @@ func (p *planner) removeServers() {
 			switch {
 			case server.NeverBooted():
 				p.warn("%s never booted and is replaced; Nova's fault was: %s", server, cloud.Printable(server.Fault.Message))
-				p.deleteServer(server, "it never booted")
+				p.deleteServer(server, "it never booted", h.noted)
 			case server.Leaving() || !server.HasRun():
-				p.deleteServer(server, server.ID)
+				p.deleteServer(server, server.ID, h.noted)
 			default:
-				p.warn("server %s is a twin of %s that has run, so it is kept; delete it with `openstack server delete %s`", server, h.have.Server, server.ID)
+				p.warn("server %s is a twin of %s that has run, so it is kept; see what each holds before you delete one", server, h.have.Server)
 			}
 		}
 	}
 }
 
 func (p *planner) deleteServer(server cloud.Server, why string, needs ...*apply.Step) {
-	p.gone[server.ID] = p.add(apply.Delete, "server "+server.Name, why, func(ctx context.Context) error { return p.destroy(ctx, server) }, needs...)
+	if !server.Leaving() {
+		p.refuseLocked(server, "be deleted")
+	}
+	step := p.add(apply.Delete, "server "+server.Name, why, with(p.cloud.DeleteServer, server), needs...)
+	step.After = []*apply.Step{p.marked[server.ID]}
+	p.gone[server.ID] = step
 }
 
-func (p *planner) destroy(ctx context.Context, server cloud.Server) error {
-	if err := p.cloud.DeleteServer(ctx, server); err != nil {
-		return err
+func (p *planner) refuseLocked(server cloud.Server, change string) {
+	if server.Locked {
+		p.refuse("server %s is locked, and would have to %s; if whoever locked it agrees, run `openstack server unlock %s`", server, change, server.ID)
 	}
-	return p.cloud.AwaitServerGone(ctx, server)
 }
 
 func (p *planner) planServers() {
-	p.planRecords()
 	groups := p.planServerGroups()
 	keypair := p.planKeypair()
 	for _, h := range p.hosts {
@@ -94,11 +102,13 @@ func (p *planner) planServers() {
 
 func (p *planner) keepServer(h *host, group *serverGroup) {
 	server := *h.have.Server
+	h.serverID = server.ID
 	p.findDrift(h, group)
 	var built *apply.Step
 	switch server.Status {
 	case "BUILD":
 		built = p.add(apply.Wait, "server "+h.Name, "", with(p.cloud.AwaitBoot, server.ID))
+		h.booted = built
 	case "ACTIVE", "SHUTOFF", "PAUSED":
 	default: // Nova takes no changes now, and the drift report says so
 		return
@@ -109,12 +119,14 @@ func (p *planner) keepServer(h *host, group *serverGroup) {
 		}, built)
 	}
 	if built == nil && h.port.value.DeviceID == "" {
+		p.refuseLocked(server, "have its port plugged in")
 		built = p.add(apply.Update, "server "+h.Name, "plug its port in", func(ctx context.Context) error {
 			return p.cloud.AttachPort(ctx, server, h.port.value.ID)
 		}, slices.Concat(p.firewall, []*apply.Step{h.portReady})...)
 	}
 	newVIP := h.In(spec.ControlPlane) && p.api != nil && p.api.step != nil
 	if newVIP || !maps.Equal(p.record(h).Metadata(), h.have.Record.Metadata()) {
+		p.refuseLocked(server, "have its metadata changed")
 		step := p.add(apply.Update, "metadata of "+h.Name, "", func(ctx context.Context) error {
 			return p.cloud.StoreRecord(ctx, server, p.record(h))
 		}, built, h.portReady)

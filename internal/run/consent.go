@@ -86,6 +86,9 @@ func subjectsByID(now *cloud.Snapshot) map[string]string {
 	for _, port := range now.Ports {
 		add(port.Ours, port.ID, "port "+port.Name)
 	}
+	for _, note := range now.Notes {
+		add(true, note.ID(), "note "+note.Subject())
+	}
 	for _, address := range now.FloatingIPs {
 		add(address.Ours, address.ID, "floating IP "+address.Address)
 	}
@@ -99,7 +102,7 @@ func subjectsByID(now *cloud.Snapshot) map[string]string {
 		add(group.Key != "", group.ID, "server group "+group.Key)
 	}
 	for _, volume := range now.Volumes {
-		add(volume.Host() != "", volume.ID, "volume "+volume.Host())
+		add(true, volume.ID, "volume "+volume.Host())
 	}
 	return subjects
 }

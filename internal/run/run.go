@@ -62,7 +62,7 @@ type run struct {
 
 // Run makes the cloud match the input. Whatever can be known to fail does so before the first write.
 func Run(ctx context.Context, want *spec.Cluster, options Options) (*Outcome, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, want.Timeout, fmt.Errorf("the timeout of %s has passed; run again to continue, or raise timeout", want.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, want.Timeout, fmt.Errorf("the timeout of %s has passed; run again to continue, or raise timeout (in group_vars, openstack_timeout)", want.Timeout))
 	defer cancel()
 	r := &run{Options: options, Outcome: &Outcome{Name: want.Name, Warnings: slices.Clone(want.Warnings)}, want: want}
 	return r.Outcome, r.run(ctx)
@@ -91,6 +91,9 @@ func (r *run) run(ctx context.Context) error {
 	cluster, err := inventory.Describe(r.want, r.Snapshot)
 	if err != nil && r.DryRun && len(r.Planned) > 0 { // the plan puts it right
 		return nil
+	}
+	if errors.Is(err, inventory.ErrNeedsInput) {
+		r.Cluster = cluster
 	}
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 type SecurityGroup struct {
 	Name      string
 	Rules     []Rule
+	Spare     bool   // no host needs it; its rules are given so that those of a group that is to go can be told from the user's
 	UserRules string // if its rules are the user's, and never touched: how its name starts
 }
 
@@ -139,12 +140,11 @@ func (in *input) describeFirewall() (problems []error) {
 		}
 		return rules
 	}
-	// Every group has the egress rules. Groups add up, so this admits no more, and the usual ones come with a new group.
+	// Every group has the egress rules. Groups add up, so this admits no more.
 	egress := ranges(Rule{Egress: true}, in.egressIPs, in.egressIPs6)
 	add := func(name string, needed bool, rules ...[]Rule) {
-		if needed {
-			in.SecurityGroups = append(in.SecurityGroups, SecurityGroup{Name: in.Name + name, Rules: unique(slices.Concat(append(rules, egress)...))})
-		}
+		group := SecurityGroup{Name: in.Name + name, Rules: unique(slices.Concat(append(rules, egress)...)), Spare: !needed}
+		in.SecurityGroups = append(in.SecurityGroups, group)
 	}
 
 	in.APIClients = unique(orElse(in.apiIPs, in.sshIPs))
@@ -168,7 +168,8 @@ func (in *input) describeFirewall() (problems []error) {
 	if len(ssh) == 0 && (in.bastions == 0 || len(bastionSSH) == 0) && !in.Network.Unfiltered {
 		in.warn("nobody may connect by SSH, so kubespray cannot install; add your address range to k8s_allowed_remote_ips")
 	}
-	if in.UseAccessIP {
+	hasPublicHost := slices.ContainsFunc(in.Hosts, func(h Host) bool { return !h.In(NoFloating) && !h.In(Bastions) })
+	if in.UseAccessIP && hasPublicHost && !in.Network.Unfiltered {
 		in.warn("use_access_ip makes hosts reach each other on their floating IPs, and etcd does not start unless master_allowed_ports and worker_allowed_ports admit those")
 	}
 	return problems

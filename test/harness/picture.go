@@ -11,7 +11,11 @@ import (
 
 // A Census counts a project's resources by the name of their kind. It leaves
 // out kinds that have none, rules, members and the default security group.
+// The ports that are Berth's notes count as "notes".
 type Census map[string]int
+
+// NoteOwner is the device_owner of the ports that hold Berth's notes.
+const NoteOwner = "berth:note"
 
 // portraits say what a picture shows of each kind: what a user could notice.
 var portraits = []struct {
@@ -21,12 +25,12 @@ var portraits = []struct {
 	{Networks, "description mtu dns_domain port_security_enabled admin_state_up"},
 	{Subnets, "description network_id cidr gateway_ip dns_nameservers enable_dhcp"},
 	{Routers, "description external_gateway_info routes admin_state_up"},
-	{SecurityGroups, "description"},
+	{SecurityGroups, "description stateful"},
 	{Ports, "description network_id fixed_ips device_id security_groups allowed_address_pairs port_security_enabled admin_state_up"},
 	{FloatingIPs, "description port_id"},
 	{Keypairs, "fingerprint"},
 	{ServerGroups, "policies members"},
-	{Volumes, "size status volume_type metadata"},
+	{Volumes, "description size status volume_type metadata"},
 	{Servers, "status flavor image key_name config_drive metadata os-extended-volumes:volumes_attached"},
 	{LoadBalancers, "description provisioning_status provider vip_subnet_id admin_state_up"},
 	{Listeners, "description provisioning_status loadbalancers protocol protocol_port default_pool_id allowed_cidrs " +
@@ -36,12 +40,15 @@ var portraits = []struct {
 }
 
 const (
-	ruleFields   = "security_group_id direction ethertype protocol port_range_min port_range_max remote_ip_prefix remote_group_id"
+	ruleFields   = "security_group_id description direction ethertype protocol port_range_min port_range_max remote_ip_prefix remote_group_id"
 	memberFields = "provisioning_status address protocol_port subnet_id weight admin_state_up"
 )
 
 // incidental are nested keys whose values depend on chance, or on the order in which hosts were made.
 var incidental = []string{"links", "mac_address", "external_fixed_ips", "berth_order", "berth_etcd"}
+
+// incidentalInNotes matches the same in a note's line, and the IDs of claimed rules.
+var incidentalInNotes = regexp.MustCompile(` order=\d+ etcd=\d+|^(berth:rules \S+) .*`)
 
 func (c *Client) holdings(kind Kind) []Object {
 	c.t.Helper()
@@ -53,8 +60,12 @@ func (c *Client) Census() Census {
 	c.t.Helper()
 	census := Census{}
 	for _, p := range portraits {
-		if n := len(c.holdings(p.kind)); n > 0 {
-			census[p.kind.Name] = n
+		for _, o := range c.holdings(p.kind) {
+			if o.Str("device_owner") == NoteOwner {
+				census["notes"]++
+			} else {
+				census[p.kind.Name]++
+			}
 		}
 	}
 	return census
@@ -95,6 +106,7 @@ func (c *Client) Picture() Picture {
 	for _, p := range portraits {
 		for _, o := range c.holdings(p.kind) {
 			name := uuid.ReplaceAllString(cmp.Or(o.Str("name"), o.Str("device_owner")), "ID")
+			name = incidentalInNotes.ReplaceAllString(name, "$1")
 			names[o.ID()] = name
 			draw(p.kind.Name+" "+name, o, p.fields)
 			for _, ip := range o.Objs("fixed_ips") {

@@ -20,7 +20,7 @@ type stage struct {
 	lookAlikes []string
 }
 
-// phases bring a new project to the moment before a create, a scale or a destroy.
+// phases bring a new project to the moment before a run.
 var phases = map[string]func(s *stage, first, second input){
 	"create": func(s *stage, first, _ input) { s.next = first },
 	"scale": func(s *stage, first, second input) {
@@ -31,6 +31,15 @@ var phases = map[string]func(s *stage, first, second input){
 		s.Run(first).Changes()
 		s.next = harness.Absent()
 	},
+	"no change": func(s *stage, first, _ input) {
+		s.Run(first).Changes()
+		s.next = first
+	},
+	"inventory": func(s *stage, first, _ input) {
+		s.Run(first).Changes()
+		s.next = input{"cluster_name": "demo", "inventory_only": true}
+	},
+	"migrate": func(s *stage, _, _ input) { s.next = s.BuildV1() },
 }
 
 func newStage(t *testing.T, phase string) *stage {
@@ -98,7 +107,7 @@ var creationFaults = map[string]harness.Hook{
 
 func TestEveryWriteEveryWay(t *testing.T) {
 	t.Parallel()
-	for phase := range phases {
+	for _, phase := range []string{"create", "scale", "destroy", "migrate"} {
 		t.Run(phase, func(t *testing.T) {
 			t.Parallel()
 			undisturbed := newStage(t, phase)
@@ -152,5 +161,21 @@ func breakWrite(t *testing.T, phase string, w write, want harness.Picture) {
 				s.wantCloud(t, s.empty)
 			})
 		}
+	}
+}
+
+func TestDestroyOfFormatV1KilledAtAnyWriteLeavesNothing(t *testing.T) {
+	t.Parallel()
+	undisturbed := newStage(t, "migrate")
+	for _, w := range writesOf(undisturbed.Run(harness.Absent()).Changes()) {
+		t.Run(fmt.Sprintf("%s %d", w.kind, w.nth), func(t *testing.T) {
+			t.Parallel()
+			s := newStage(t, "migrate")
+			s.Once(ofKind(w.kind), w.nth, s.KillAfter)
+			s.Run(harness.Absent())
+			s.ExpireLock()
+			s.Run(harness.Absent()).Succeeds()
+			s.wantCloud(t, s.empty)
+		})
 	}
 }

@@ -29,10 +29,10 @@ const (
 // withoutLB is what harness.Cluster builds, and oneOfEach what everyKind builds.
 var (
 	withoutLB = harness.Census{
-		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "ports": 2, "floating_ips": 1, "keypairs": 1, "servers": 1,
+		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "ports": 2, "floating_ips": 1, "keypairs": 1, "servers": 1, "notes": 1,
 	}
 	oneOfEach = harness.Census{
-		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "ports": 3, "floating_ips": 2, "keypairs": 1, "servers": 1,
+		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "ports": 3, "floating_ips": 2, "keypairs": 1, "servers": 1, "notes": 1,
 		"server_groups": 1, "volumes": 1, "load_balancers": 1, "listeners": 1, "pools": 1, "monitors": 1,
 	}
 )

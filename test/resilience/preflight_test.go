@@ -35,12 +35,12 @@ func TestEveryQuotaIsCheckedExactly(t *testing.T) {
 		name string // in the message
 		uses int
 	}
-	in := everyKind().With("number_of_k8s_masters", 3)
+	in := everyKind().With("number_of_k8s_masters", 3, "node_server_group_policy", "affinity")
 	quotas := map[string]quota{
-		"network": {"networks", 1}, "subnet": {"subnets", 1}, "router": {"routers", 1}, "port": {"ports", 5},
+		"network": {"networks", 1}, "subnet": {"subnets", 1}, "router": {"routers", 1}, "port": {"ports", 8},
 		"floatingip": {"floating IPs", 4}, "security_group": {"security groups", 3},
 		"instances": {"instances", 3}, "cores": {"cores", 9}, "ram": {"RAM", 3 * 6144},
-		"server_groups": {"server groups", 1}, "server_group_members": {"members", 3},
+		"server_groups": {"server groups", 2}, "server_group_members": {"members", 3},
 		"volumes": {"volumes", 3}, "gigabytes": {"GiB", 30}, "load_balancer": {"load balancers", 1},
 	}
 	t.Parallel()

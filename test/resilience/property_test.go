@@ -35,6 +35,7 @@ type life struct {
 	clients         string
 	// removed are the names that the next run may delete, and servers the IDs that must last.
 	removed []string
+	lost    []string // masters whose servers were deleted, and that the next run may build again
 	servers map[string]string
 }
 
@@ -63,7 +64,8 @@ func (l *life) input() input {
 	if l.pairs {
 		in["k8s_allowed_address_pairs"] = []string{"10.233.0.0/18"}
 	}
-	return in.With("remove_hosts", l.removed)
+	described := slices.DeleteFunc(slices.Clone(l.lost), func(name string) bool { _, ok := l.hosts[name]; return !ok })
+	return in.With("remove_hosts", l.removed, "replace_hosts", described)
 }
 
 // edit changes the input in one way.
@@ -128,6 +130,9 @@ func (l *life) damage(t *rapid.T) {
 		l.Do(http.MethodPut, kind.Path+"/"+victim.ID(), object{"router": object{"external_gateway_info": object{}}})
 	default:
 		l.Delete(kind, victim.ID())
+		if kind == harness.Servers && !strings.Contains(victim.Str("name"), "node") {
+			l.lost = append(l.lost, victim.Str("name"))
+		}
 		maps.DeleteFunc(l.servers, func(_, id string) bool { return id == victim.ID() })
 	}
 	l.Settle()
@@ -154,7 +159,7 @@ func (l *life) converge(t *rapid.T) {
 	for _, name := range l.removed {
 		delete(l.servers, name)
 	}
-	l.removed = nil
+	l.removed, l.lost = nil, nil
 	l.Run(l.input()).ChangesNothing()
 
 	ports := map[string]string{}

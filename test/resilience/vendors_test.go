@@ -14,6 +14,9 @@ import (
 
 var everyone = []string{"0.0.0.0/0"}
 
+// noFirewall accepts public hosts on a cloud that has port security off and forbids the setting.
+var noFirewall = []any{"k8s_allowed_remote_ips", everyone, "port_security_enabled", false, "force_null_port_security", true}
+
 func vendor(t *testing.T, name string) *env {
 	t.Helper()
 	t.Parallel()
@@ -87,12 +90,13 @@ func TestNoRouters(t *testing.T) {
 	e := vendor(t, "no-routers")
 	e.Run(harness.Cluster()).Refuses("use_existing_network")
 	in := harness.Cluster("use_neutron", 0, "network_name", "provider", "number_of_k8s_masters_no_floating_ip", 1, "number_of_k8s_nodes_no_floating_ip", 1)
+	in = in.With("config_drive", true) // that network has no DHCP
 	e.Run(in.With("number_of_bastions", 1, "_ansible_check_mode", true)).Changes().Warns("floating IP")
 	e.Run(in.With("number_of_bastions", 1, "bastion_fips", []string{"127.77.1.1"})).Refuses("127.77.1.1")
 	r := e.Run(in).Changes()
 	host := r.Host("demo-k8s-master-nf-1")
 	r.Require(strings.HasPrefix(host.Str("ip"), "127.79.") && host.Str("floating_ip") == "", "a host on the provider's network alone")
-	e.WantCensus(harness.Census{"security_groups": 3, "ports": 2, "keypairs": 1, "servers": 2})
+	e.WantCensus(harness.Census{"security_groups": 3, "ports": 2, "keypairs": 1, "servers": 2, "notes": 1})
 	e.Run(in).ChangesNothing()
 	e.Run(harness.Absent()).Changes()
 	e.WantCensus(nil)
@@ -103,7 +107,7 @@ func TestPortSecurityOffAndForbidden(t *testing.T) {
 	e.AddRouter("theirs", e.AddNetwork("theirs", "10.8.0.0/24"))
 	in := harness.Cluster("use_existing_network", true, "network_name", "theirs", "k8s_allowed_address_pairs", []string{"10.233.0.0/18"})
 	e.Run(in).Refuses("master_allowed_remote_ips", "port security")
-	lifeCycle(e, in.With("master_allowed_remote_ips", everyone)).Warns("port security")
+	lifeCycle(e, in.With(noFirewall...)).Warns("port security")
 }
 
 // Only the new network shows that this cloud has port security off.
@@ -111,8 +115,11 @@ func TestPortSecurityOffOnANewNetwork(t *testing.T) {
 	e := vendor(t, "no-port-security")
 	r := e.Run(harness.Cluster()).Fails("port security")
 	r.Require(len(e.List(harness.Servers)) == 0, "no unprotected server")
+	_, done, _ := strings.Cut(r.Message(), "\nDone: ")
+	done, _, _ = strings.Cut(done, "\n")
+	r.Require(strings.Contains(done, "create network "+e.One(harness.Networks).Str("name")), "the network among what is done")
 	e.Run(harness.Absent()).Succeeds()
-	lifeCycle(e, harness.Cluster("master_allowed_remote_ips", everyone)).Warns("port security")
+	lifeCycle(e, harness.Cluster(noFirewall...)).Warns("port security")
 }
 
 func TestPortSecurityIsNotSentUnlessAskedFor(t *testing.T) {

@@ -49,7 +49,7 @@ func TestTerraformsClusterIsAdoptedGrownAndDestroyed(t *testing.T) {
 	adopt(e, file).ChangesNothing()
 
 	next := takeOver(t, e, file)
-	equal(t, "drift", len(next.JSON.Objs("drift")), 0)
+	equal(t, "drift", next.JSON["drift"], nil)
 	wantMembers(t, e, master1, master2, master3)
 	sameSet(t, "servers", pluck(e.List(Servers), "id"), servers...)
 	has(t, e.One(LoadBalancers), Object{"id": api.ID(), "listeners": api["listeners"], "pools": api["pools"]})
@@ -180,10 +180,12 @@ func TestAdoptionTakesEveryKindOfHostWithItsRootVolume(t *testing.T) {
 	next := takeOver(t, e, tf.convert("number_of_bastions = 1", "number_of_etcd = 2", "number_of_k8s_masters_no_etcd = 1",
 		"number_of_k8s_masters_no_floating_ip = 1", "number_of_k8s_nodes = 1", "flavor_bastion = 1", "flavor_etcd = 1",
 		"bastion_root_volume_size_in_gb = 10", "etcd_root_volume_size_in_gb = 10", "master_root_volume_size_in_gb = 10", "node_root_volume_size_in_gb = 10"))
-	equal(t, "drift", len(next.JSON.Objs("drift")), 0)
+	equal(t, "drift", next.JSON["drift"], nil)
 	equal(t, "etcd", group(t, next, "etcd"), list("demo-etcd-1", "demo-etcd-2", "demo-k8s-master-nf-1"))
 	equal(t, "holders", holders(e, supplied...), list(bastion1, "demo-k8s-master-ne-1", "demo-k8s-node-1"))
-	destroy(t, e, Census{"floating_ips": 3, "keypairs": 1})
+	e.Run(Absent()).Changes()
+	e.Settle() // the volumes are Nova's to delete
+	e.WantCensus(Census{"floating_ips": 3, "keypairs": 1})
 }
 
 func TestAdoptionKeepsWhatWasAddedToTheRunningCluster(t *testing.T) {
@@ -214,6 +216,7 @@ func TestAdoptedHostIsReplacedWithItsAddressesOnABorrowedNetwork(t *testing.T) {
 	file := tf.oneMaster()
 	before := takeOver(t, e, file).Host(master1)
 	e.Delete(Servers, before.ID())
-	has(t, apply(e, file).Changes().Host(master1), Object{"ip": before["ip"], "floating_ip": before["floating_ip"]})
+	apply(e, file).Refuses(master1, "replace_hosts")
+	has(t, e.Command("apply", "-f", file, "--yes", "--json", "--replace-host", master1).Changes().Host(master1), Object{"ip": before["ip"], "floating_ip": before["floating_ip"]})
 	equal(t, "networks", len(e.List(Networks)), 1)
 }

@@ -10,7 +10,7 @@ import (
 
 func controlPlane(floatingIPs int) Census {
 	return Census{
-		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "keypairs": 1, "servers": 3, "floating_ips": floatingIPs,
+		"networks": 1, "subnets": 1, "routers": 1, "security_groups": 2, "keypairs": 1, "servers": 3, "notes": 3, "floating_ips": floatingIPs,
 		"ports":          5, // the masters', the router's and the VIP's
 		"load_balancers": 1, "listeners": 1, "pools": 1, "monitors": 1,
 	}

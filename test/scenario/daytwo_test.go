@@ -58,17 +58,18 @@ func TestWhatOnlyARemovedHostUsedGoesWithIt(t *testing.T) {
 func TestChangedOrRetiredImageIsDriftAndRebuildsNothing(t *testing.T) {
 	e := anyCloud(t)
 	original := e.AddImage("golden", nil)
-	in := Cluster("image", "golden")
-	deletion := "openstack server delete " + converge(t, e, in).Host(master1).ID()
+	in := withWorkers(1, "image", "golden")
+	built := converge(t, e, in)
+	deletion := "openstack server delete " + built.Host(worker1).ID()
 
-	e.Run(in.With("image", "debian-12")).ChangesNothing().Warns(master1, "image", deletion)
-	e.Run(in.With("flavor_k8s_master", "m1.large")).ChangesNothing().Warns(master1, "flavor", deletion)
+	e.Run(in.With("image", "debian-12")).ChangesNothing().Warns(worker1, "image", deletion).Warns(master1, "image")
+	e.Run(in.With("flavor_k8s_master", "m1.large")).ChangesNothing().Warns(master1, "flavor", "openstack server resize --flavor 4 "+built.Host(master1).ID())
 	e.Run(in.Without("image")).ChangesNothing()
 	e.Delete(Images, original.ID())
 	e.Run(in).ChangesNothing().Warns(master1, "golden")
 	e.Run(in.With("number_of_k8s_nodes", 1)).Refuses("image", "golden")
 	e.AddImage("golden", nil)
-	e.Run(in).ChangesNothing().Warns(master1, "image", deletion)
+	e.Run(in).ChangesNothing().Warns(worker1, "image", deletion).Warns(master1, "image")
 	e.Run(in.With("state", "absent", "image", "gone")).Changes()
 	e.WantCensus(nil)
 }
@@ -91,7 +92,6 @@ func TestDamageByHandIsPutBackWithTheSameAddresses(t *testing.T) {
 	e.Must(http.MethodPut, Routers.Path+"/"+e.One(Routers).ID()+"/remove_router_interface", Object{"subnet_id": e.One(Subnets).ID()})
 	e.Delete(Ports, e.Named(Ports, worker1).ID())
 	e.Delete(Rules, e.One(Rules, "security_group_id", e.Named(SecurityGroups, "demo-k8s").ID(), "protocol", "tcp").ID())
-	e.Create(Rules, Object{"security_group_id": e.Named(SecurityGroups, "demo-k8s").ID(), "direction": "ingress", "protocol": "udp"})
 	e.Update(Ports, e.Named(Ports, master1).ID(), Object{"security_groups": []string{}})
 	e.Delete(SecurityGroups, e.Named(SecurityGroups, "demo-k8s-master").ID())
 	e.Settle()
@@ -100,7 +100,7 @@ func TestDamageByHandIsPutBackWithTheSameAddresses(t *testing.T) {
 	e.WantPicture(picture)
 
 	e.Delete(Servers, built.Host(master1).ID())
-	has(t, converge(t, e, in).Host(master1), Object{"ip": built.Host(master1)["ip"], "floating_ip": built.Host(master1)["floating_ip"]})
+	has(t, converge(t, e, in.With("replace_hosts", master1)).Host(master1), Object{"ip": built.Host(master1)["ip"], "floating_ip": built.Host(master1)["floating_ip"]})
 }
 
 func TestEachKindOfDamageIsPutBack(t *testing.T) {
@@ -146,10 +146,10 @@ func TestEachKindOfDamageIsPutBack(t *testing.T) {
 
 func TestRecreatedServerGetsAFreshRootVolume(t *testing.T) {
 	e := simulated(t)
-	in := Cluster("master_root_volume_size_in_gb", 10)
+	in := withWorkers(1, "node_root_volume_size_in_gb", 10)
 	converge(t, e, in)
 	old := e.One(Volumes).ID()
-	e.Delete(Servers, e.One(Servers).ID())
+	e.Delete(Servers, e.Named(Servers, worker1).ID())
 	e.Settle()
 	converge(t, e, in)
 	equal(t, "the old volume is used again", e.One(Volumes).ID() == old, false)
@@ -176,7 +176,7 @@ func TestServerThatHasRunIsNeverDeletedUnasked(t *testing.T) {
 	e.Sim.BreakServer(built.Host(master1).ID(), "hypervisor lost")
 	e.Act(built.Host(worker1).ID(), "os-stop")
 	e.Settle()
-	e.Run(withWorkers(1)).ChangesNothing().Warns(master1, "hypervisor lost", "openstack server delete").Warns(worker1, "SHUTOFF")
+	e.Run(withWorkers(1)).ChangesNothing().Warns(master1, "hypervisor lost", "reboot --hard").Warns(worker1, "SHUTOFF")
 	wantServersLeftAlone(t, e.Run(withWorkers(1, "k8s_allowed_remote_ips", "198.51.100.0/24", "ssh_user", "debian")).Changes())
 	destroy(t, e, nil)
 }
@@ -230,7 +230,7 @@ func TestNewKeyIsForNewServers(t *testing.T) {
 	key, _ := ssh.NewPublicKey(public)
 	path := e.WriteFile("colleague.pub", string(ssh.MarshalAuthorizedKey(key)))
 	e.Run(Cluster("public_key_path", path)).ChangesNothing()
-	converge(t, e, withWorkers(1, "public_key_path", path))
+	converge(t, e, withWorkers(1, "public_key_path", path, "ssh_public_keys", list(ownKey(e))))
 	has(t, e.Get(Keypairs, e.Named(Servers, worker1).Str("key_name")), Object{"fingerprint": ssh.FingerprintLegacyMD5(key)})
 	destroy(t, e, nil)
 }
@@ -240,7 +240,9 @@ func TestSecondInterfaceOfAServerIsTheUsers(t *testing.T) {
 	built := converge(t, e, Cluster())
 	storage := e.AddPort("storage", e.AddNetwork("storage", "10.5.0.0/24"))
 	e.Must(http.MethodPost, Servers.Path+"/"+built.Host(master1).ID()+"/os-interface", Object{"interfaceAttachment": Object{"port_id": storage.ID()}})
-	equal(t, "inventory", inventory(e.Run(Cluster()).ChangesNothing()), inventory(built))
+	wantUntouched := e.Watch(Ports, storage)
+	equal(t, "inventory", inventory(converge(t, e, Cluster())), inventory(built))
+	wantUntouched()
 	destroy(t, e, Census{"networks": 1, "subnets": 1, "ports": 1})
 }
 

@@ -84,12 +84,12 @@ func TestDestroyKeepsKubernetesVolumes(t *testing.T) {
 
 func TestDestroyRemovesAllElseWhenOneDeletionIsRefused(t *testing.T) {
 	e := simulated(t)
-	locked := e.Run(withWorkers(1, lb+"enabled", true)).Changes().Host(worker1).ID()
-	e.Admin.Act(locked, "lock")
-	e.Run(Absent()).Fails(worker1, "locked")
+	stubborn := e.Run(withWorkers(1, lb+"enabled", true)).Changes().Host(worker1).ID()
+	e.Always(Match("DELETE .*/servers/"+stubborn), Answer(http.StatusForbidden))
+	e.Run(Absent()).Fails(worker1, "403")
 	equal(t, "servers", pluck(e.List(Servers), "name"), list(worker1))
 	equal(t, "load balancers and addresses", len(e.List(LoadBalancers))+len(e.List(FloatingIPs)), 0)
-	e.Admin.Act(locked, "unlock")
+	e.Heal()
 	destroy(t, e, nil)
 }
 

@@ -91,7 +91,8 @@ func TestWithoutPortSecurityAPublicAPIMustBeAskedFor(t *testing.T) {
 	e := simulated(t)
 	in := Cluster("port_security_enabled", false)
 	e.Run(in).Refuses("master_allowed_remote_ips")
-	in = in.With("master_allowed_remote_ips", list("0.0.0.0/0"))
+	e.Run(in.With("master_allowed_remote_ips", everyone)).Refuses("add 0.0.0.0/0 to k8s_allowed_remote_ips")
+	in = in.With("k8s_allowed_remote_ips", everyone)
 	converge(t, e, in).Warns("firewall")
 	has(t, e.Named(Ports, master1), Object{"port_security_enabled": false, "security_groups": []string{}})
 

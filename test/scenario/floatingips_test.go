@@ -210,22 +210,24 @@ func TestUnlistedAddressOnOurPortIsUsedAndNeverReleased(t *testing.T) {
 	inEverySlot(t, func(t *testing.T, e *Env, s slot) {
 		supplied := e.AllocateIPs(1)[0]
 		converge(t, e, s.with(supplied))
-		e.Run(s.with("")).ChangesNothing()
+		wantNo(t, converge(t, e, s.with("")), `^(POST|PUT|DELETE) .*/floatingips`) // it only makes a note
 		destroy(t, e, Census{"floating_ips": 1})
 	})
 }
 
 func TestAllocatedAddressReturnsToItsRecreatedOwner(t *testing.T) {
 	inEverySlot(t, func(t *testing.T, e *Env, s slot) {
-		converge(t, e, s.with(""))
+		in := s.with("")
+		converge(t, e, in)
 		allocated := s.address(e)
 		if s.owner == balancer {
 			e.Delete(LoadBalancers, e.One(LoadBalancers).ID())
 		} else {
 			e.Delete(Servers, e.Named(Servers, s.owner).ID())
 			e.Delete(Ports, s.port(e).ID())
+			in = in.With("replace_hosts", s.owner)
 		}
-		converge(t, e, s.with(""))
+		converge(t, e, in)
 		equal(t, "address", s.address(e), allocated)
 	})
 }

@@ -219,7 +219,7 @@ func TestNewHostsGoLastAndMembersKeepTheirNames(t *testing.T) {
 	want(converge(t, e, masters("b", "c", "m")), "m", "etcd1", "b", "etcd3", "c", "etcd4")
 
 	e.Delete(Servers, e.Named(Servers, "demo-k8s-m").ID())
-	recreated := converge(t, e, masters("b", "c", "m"))
+	recreated := converge(t, e, masters("b", "c", "m").With("replace_hosts", "demo-k8s-m"))
 	for _, name := range list("kube_control_plane", "etcd") {
 		equal(t, name+" after recreating the first", group(t, recreated, name), list("demo-k8s-b", "demo-k8s-c", "demo-k8s-m"))
 	}

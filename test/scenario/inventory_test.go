@@ -164,3 +164,23 @@ func TestTextAmongTheCertificateNamesNeverBecomesATemplate(t *testing.T) {
 	e.Run(Cluster(certificateVariable, list("{{ 7*7 }}"))).Refuses(certificateVariable)
 	e.Command("plan", "-f", e.WriteFile("unsafe.yml", "openstack_cluster_name: demo\n"+certificateVariable+": [!unsafe '{{ 7*7 }}']")).Refuses(certificateVariable)
 }
+
+func TestInventoryFromTheNameAloneHasTheUsersNamesAndPort(t *testing.T) {
+	e := simulated(t)
+	const names = "supplementary_addresses_in_ssl_keys"
+	fromName := func() *Result { return e.Command("inventory", "--cluster-name", "demo", "--json") }
+	for _, in := range []Input{
+		Cluster(names, list("k8s.example.com", "*.example.org"), "kube_apiserver_port", 8443),
+		Cluster(names, []string{}),
+		Cluster(),
+	} {
+		built := converge(t, e, in)
+		equal(t, "inventory", inventory(fromName().Succeeds()), inventory(built))
+	}
+	equal(t, "notes", e.Census()["notes"], 1)
+
+	converge(t, e, Cluster(names, []Object{{"template": "{{ ansible_fqdn }}"}}))
+	fromName().Refuses(names, "-f")
+	e.Command("status", "--cluster-name", "demo").Succeeds()
+	destroy(t, e, nil)
+}

@@ -182,12 +182,13 @@ func TestEachPartDeletedByHandComesBack(t *testing.T) {
 	}
 }
 
-func TestChangedVIPIsReported(t *testing.T) {
+func TestVIPChangesOnlyOnRequest(t *testing.T) {
 	e := simulated(t)
 	before := converge(t, e, balanced()).JSON.Obj("loadbalancer")
 	e.Delete(LoadBalancers, before.ID())
-	e.Create(Ports, Object{"network_id": e.One(Networks).ID(), "fixed_ips": []Object{{"ip_address": before["vip"]}}})
-	after := converge(t, e, balanced()).Warns("VIP", before.Str("vip"))
+	squatter := e.Create(Ports, Object{"network_id": e.One(Networks).ID(), "fixed_ips": []Object{{"ip_address": before["vip"]}}})
+	e.Run(balanced()).Refuses(before.Str("vip"), squatter.ID(), lb+"vip")
+	after := converge(t, e, balanced(lb+"vip", "10.0.0.200")).Warns("moves the API", before.Str("vip"))
 	has(t, after.JSON.Obj("loadbalancer"), Object{"floating_ip": before["floating_ip"]})
 }
 

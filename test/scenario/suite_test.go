@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"berth/contrib/simcloud"
 	. "berth/test/harness"
 
 	"go.yaml.in/yaml/v3"
@@ -33,6 +34,14 @@ const (
 	// office is the range that Cluster lets in.
 	office = "192.0.2.0/24"
 )
+
+var everyone = list("0.0.0.0/0")
+
+func vendor(t *testing.T, profile simcloud.Profile) *Env {
+	t.Helper()
+	t.Parallel()
+	return Vendor(t, profile)
+}
 
 func simulated(t *testing.T) *Env {
 	t.Helper()

@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"berth/internal/cloud"
+	"berth/internal/slice"
+	"berth/internal/spec"
+)
+
+// This file keeps a run from quietly putting a blank server where one with something to lose has been.
+
+// holdsState tells a host whose disk is part of the cluster's state: etcd's data, or the control plane's keys.
+func holdsState(groups []string) bool {
+	return slices.Contains(groups, spec.ControlPlane) || slices.Contains(groups, spec.Etcd)
+}
+
+// isLost tells a master or an etcd host that has run, and has no server now.
+func (p *planner) isLost(h *host) bool {
+	switch {
+	case h.have.Server != nil || !holdsState(h.Groups):
+		return false
+	case slices.ContainsFunc(h.have.Others, cloud.Server.HasRun):
+		return true
+	case h.have.Identity != nil:
+		return hasRun(h.have)
+	}
+	// Format v1 has no note of who has run. Whatever was made for the host must then count as a sign of it.
+	hasAddress := slices.ContainsFunc(p.now.FloatingIPs, func(f cloud.FloatingIP) bool {
+		_, owner := cloud.Marker(f.Description)
+		return f.Ours && owner == h.Name
+	})
+	isMember := slices.ContainsFunc(p.now.Parts.Members, func(m cloud.Member) bool { return m.Name == h.Name })
+	return len(h.have.Others) == 0 && (h.have.Port != nil || hasAddress || isMember)
+}
+
+// stateSurvives tells whether the servers that stay have a master, and a majority of etcd's members.
+func (p *planner) stateSurvives() bool {
+	members, standing, hasMaster := 0, 0, false
+	for _, h := range p.hosts {
+		if h.seat() > 0 {
+			members++
+		}
+		if h.have.Record.Etcd > 0 {
+			standing++
+		}
+		hasMaster = hasMaster || slices.Contains(h.have.Record.Groups, spec.ControlPlane)
+	}
+	return hasMaster && 2*standing > members
+}
+
+// seat is the number in the host's etcd name, also while it is lost; 0 if it is no member.
+func (h *host) seat() int {
+	identity, server := h.have.Identity, h.have.Server
+	if identity != nil && (server == nil || server.ID == identity.ServerID) {
+		return cmp.Or(h.have.Record.Etcd, identity.Etcd)
+	}
+	return h.have.Record.Etcd
+}
+
+func (p *planner) mayReplace(h *host) bool { return slices.Contains(p.want.ReplaceHosts, h.Name) }
+
+const howToReplace = "in replace_hosts (berth apply --replace-host NAME, or cluster.yml -e replace_hosts=NAME)"
+
+func (p *planner) refuseLosses() {
+	var lost []string
+	for _, h := range p.hosts {
+		switch {
+		case h.have.Server != nil:
+			p.refuseReplacingStanding(h)
+		case !p.mayReplace(h) && p.isLost(h):
+			lost = append(lost, h.Name)
+			p.offerRestore(h)
+		case len(h.have.Attachments) == 0:
+		case p.mayReplace(h):
+			p.warn("%s is built without what was attached to it by hand; attach that again: %s", h.Name, describeAttachments(h.have.Attachments))
+		default:
+			p.refuse("the server of %s is gone, and a new one would lack what was attached to it by hand: %s; to build it all the same, name it %s",
+				h.Name, describeAttachments(h.have.Attachments), howToReplace)
+			p.offerRestore(h)
+		}
+	}
+	if len(lost) > 0 {
+		p.refuse("the server of %s is gone, and a master or etcd host that may have run is not rebuilt unasked; %s", some(lost), p.wayOnFromLoss())
+	}
+	p.refuseRemovingAllState()
+}
+
+func (p *planner) wayOnFromLoss() string {
+	if p.stateSurvives() {
+		return "kubespray would take a blank server for the member that it was, so first take it out of etcd (`etcdctl member remove`) " +
+			"and Kubernetes (`kubectl delete node`), and then name it " + howToReplace
+	}
+	return "too little of the control plane is left to go on from, so blank servers start an empty cluster unless you restore a backup of etcd " +
+		"with kubespray's recover-control-plane.yml; to build them, name each " + howToReplace + ", or else destroy the cluster"
+}
+
+func (p *planner) offerRestore(h *host) {
+	if server := slice.Find(h.have.Others, cloud.Server.SoftDeleted); server != nil {
+		p.refuse("the cloud still keeps the deleted server of %s; `openstack server restore %s` brings it back as it was", h.Name, server.ID)
+	}
+}
+
+// refuseReplacingStanding lets a run be repeated, but never lets a name that was left in replace_hosts delete a server.
+func (p *planner) refuseReplacingStanding(h *host) {
+	switch {
+	case !p.mayReplace(h):
+	case !h.have.Record.Replacement:
+		p.refuse("replace_hosts names %s, whose server %s is still there; Berth replaces only a server that is gone, so take the name out, "+
+			"or see what berth status advises for it", h.Name, h.have.Server.ID)
+	default:
+		p.warn("%s has been replaced by server %s, which stays; take the name out of replace_hosts now", h.Name, h.have.Server.ID)
+	}
+}
+
+// refuseRemovingAllState stops an edit, such as new keys in k8s_masters, that swaps every holder of the state for a blank one.
+func (p *planner) refuseRemovingAllState() {
+	if p.want.Absent {
+		return
+	}
+	roles := []struct {
+		name  string
+		plays func(cloud.Record) bool
+	}{
+		{"etcd member", func(r cloud.Record) bool { return r.Etcd > 0 }},
+		{"master", func(r cloud.Record) bool { return slices.Contains(r.Groups, spec.ControlPlane) }},
+	}
+	for _, role := range roles {
+		leaving := slice.Filter(p.departing, func(m *cloud.Machine) bool { return role.plays(m.Record) })
+		if len(leaving) > 0 && !slices.ContainsFunc(p.hosts, func(h *host) bool { return role.plays(h.have.Record) }) {
+			p.refuse("no %s that has run would be left without %s, and the cluster's state would be lost; describe them again, add the new hosts "+
+				"with cluster.yml and remove the old ones afterwards, or else destroy the cluster",
+				role.name, some(slice.Map(leaving, func(m *cloud.Machine) string { return m.Name })))
+			return
+		}
+	}
+}
+
+func describeAttachments(attachments []cloud.Attachment) string {
+	return some(slice.Map(attachments, func(a cloud.Attachment) string { return fmt.Sprint(a) }))
+}

@@ -129,3 +129,10 @@ func (s *Snapshot) HoldersOf(volume Volume) []Server {
 		return holds(server) || slices.ContainsFunc(reserved, func(a attachment) bool { return a.ServerID == server.ID })
 	})
 }
+
+// PortQuota is unknown if the cloud does not tell it.
+func (s *Snapshot) PortQuota() (quota Quota, known bool) {
+	quotas := ask(s, "quotas", func(ctx context.Context, c *Client) (map[string]Quota, error) { return c.neutronQuotas(ctx), nil })
+	quota, known = quotas[Ports]
+	return quota, known
+}

@@ -77,7 +77,7 @@ func (c *Client) Lock(ctx context.Context, holder string, waiting func(holder st
 		}
 		asked := time.Now()
 		group, err := c.createLock(ctx, holder)
-		if lockForbidden(err) {
+		if c.lockForbidden(ctx, err) {
 			return c.withoutLock(ctx, err, waiting)
 		} else if err != nil {
 			return nil, fmt.Errorf("taking the lock: %w", err)
@@ -104,10 +104,17 @@ func (c *Client) createLock(ctx context.Context, holder string) (SecurityGroup, 
 	// An interrupt must not abandon this request, or the lock would be left behind.
 	patient, done := lingering(ctx)
 	defer done()
-	return createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
+	lock, err := createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
+	if unavailable(err) { // one such answer may be a proxy's
+		return createNamed[SecurityGroup](patient, c.locks.at("security-groups"), name, fields{})
+	}
+	return lock, err
 }
 
-func lockForbidden(err error) bool { return unavailable(err) || isKind(err, "OverQuota") }
+// lockForbidden tells whether it is the cloud's quota or policy that refuses the lock, or its lack of security groups.
+func (c *Client) lockForbidden(ctx context.Context, err error) bool {
+	return forbidden(err) || isKind(err, "OverQuota") || isGone(err) && c.neutronLacks(ctx, "security-group")
+}
 
 // withoutLock still waits for a holder, who may have the last of the quota.
 func (c *Client) withoutLock(ctx context.Context, why error, waiting func(string)) (*Lock, error) {

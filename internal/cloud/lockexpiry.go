@@ -51,7 +51,7 @@ func (c *Client) hasExpired(ctx context.Context, lock SecurityGroup) (bool, erro
 // witnessExpiry reads Neutron's own clock off a lock that it makes for a moment.
 func (c *Client) witnessExpiry(ctx context.Context, lock SecurityGroup) (bool, error) {
 	witness, err := c.createLock(ctx, "a run that checks the lock")
-	if lockForbidden(err) {
+	if c.lockForbidden(ctx, err) {
 		return false, nil
 	} else if err != nil {
 		return false, err

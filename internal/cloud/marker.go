@@ -77,6 +77,7 @@ const (
 	keyHost      = "berth_host"
 	keyRecipe    = "berth_recipe"
 	keySignature = "berth_volume_id"
+	keyBooted    = "berth_booted"
 )
 
 // Meta is what Neutron's and Octavia's resources have in common.

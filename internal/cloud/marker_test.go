@@ -79,6 +79,9 @@ func TestFormatV2StillOpens(t *testing.T) {
 		t.Errorf("read %+v", got)
 	}
 
+	if !(Volume{Metadata: map[string]string{"berth_booted": "1"}}).Booted() {
+		t.Error("a booted volume passes for blank")
+	}
 	const rule = "berth/v2 cluster=prod.eu key=prod.eu-k8s"
 	if c.ruleMarker("prod.eu-k8s") != rule || (Rule{Description: rule}).MadeFor("prod.eu") != "prod.eu-k8s" {
 		t.Errorf("a rule's marker is %q", c.ruleMarker("prod.eu-k8s"))

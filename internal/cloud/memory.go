@@ -41,18 +41,17 @@ func (m *memory) known(collection string) (ids []string) {
 	return ids
 }
 
-// recall asks by ID for whatever the run knows of and a list lacks, and returns those that are still there.
-func recall[T any](ctx context.Context, collection endpoint, key string, listed []T, idOf func(T) string) (missed []T, err error) {
+// recall asks by ID for those of the known resources that a list lacks, and returns the ones that are still there.
+func recall[T any](ctx context.Context, collection endpoint, key string, known []string, listed []T, idOf func(T) string) (missed []T, err error) {
 	inList := map[string]bool{}
 	for _, item := range listed {
 		inList[idOf(item)] = true
 	}
-	name := collection.path[0]
-	for _, resourceID := range collection.client.memory.known(name) {
+	for _, resourceID := range known {
 		if inList[resourceID] {
 			continue
 		}
-		item, err := get[T](ctx, collection.at(name, resourceID), key)
+		item, err := get[T](ctx, collection.at(collection.path[0], resourceID), key)
 		switch {
 		case isGone(err):
 			collection.client.memory.forget(resourceID)
@@ -71,7 +70,7 @@ func observeMarked[T any, P resource[T]](ctx context.Context, e endpoint) ([]T, 
 	if err != nil {
 		return nil, err
 	}
-	missed, err := recall(ctx, e, singular(e), items, func(item T) string { return P(&item).meta().ID })
+	missed, err := recall(ctx, e, singular(e), e.client.memory.known(e.path[0]), items, func(item T) string { return P(&item).meta().ID })
 	items = recognised[T, P](e.client, append(items, missed...))
 	for _, item := range items {
 		if m := P(&item).meta(); m.Ours {

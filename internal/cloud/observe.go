@@ -41,7 +41,7 @@ func (o *observer) observe(ctx context.Context) error {
 		return err
 	}
 	// Each of these needs what came before it. In a sound cluster, only the volumes cost a request.
-	for _, next := range []func(context.Context) error{o.volumes, o.holders, o.strayPorts, o.subnets, o.witnessedFloatingIPs} {
+	for _, next := range []func(context.Context) error{o.volumes, o.holders, o.strayPorts, o.subnets} {
 		if err := next(ctx); err != nil {
 			return err
 		}
@@ -55,9 +55,28 @@ func (o *observer) observe(ctx context.Context) error {
 	if err := o.judgeServerGroups(); err != nil {
 		return err
 	}
-	return together(ctx, o.routerSubnets, o.serverOffers, o.loadBalancerOffers)
+	return together(ctx, o.witnessedFloatingIPs, o.routerSubnets, o.serverOffers, o.loadBalancerOffers)
 }
 
 func (o *observer) anyServer(matches func(Server) bool) bool {
 	return slices.ContainsFunc(o.Servers, matches)
+}
+
+func (o *observer) hasOwnNetwork() bool {
+	return slices.ContainsFunc(o.Networks, func(n Network) bool { return n.Ours })
+}
+
+// halfBuilt tells a cluster whose servers do not show all that has been made for it.
+func (o *observer) halfBuilt() bool {
+	if len(o.Servers) == 0 {
+		return o.hasOwnNetwork() || len(o.SecurityGroups)+len(o.marked) > 0
+	}
+	return slices.ContainsFunc(o.Machines(), func(m *Machine) bool { return m.Server == nil })
+}
+
+// doubt notes a kind of resource that a destroy may be leaving behind.
+func (o *observer) doubt(kind string, why error) {
+	if o.want.Absent {
+		o.Doubts = append(o.Doubts, fmt.Errorf("the cluster may have %s, which are then left behind: %w", kind, why))
+	}
 }

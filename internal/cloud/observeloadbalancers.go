@@ -86,6 +86,10 @@ func (o *observer) judgeLoadBalancers(ctx context.Context, await func(needed boo
 	case needsAnswer && !saidToBeAbsent:
 		return err
 	}
+	// On the cluster's own network, a load balancer's port would give it away.
+	if forbidden(err) && o.halfBuilt() && !o.hasOwnNetwork() {
+		o.doubt("load balancers", err)
+	}
 	o.NoLoadBalancers = err
 	return nil
 }

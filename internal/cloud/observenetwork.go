@@ -14,6 +14,9 @@ import (
 func (o *observer) networks(ctx context.Context) error {
 	err := together(ctx, o.ports, func(ctx context.Context) (err error) {
 		o.Networks, err = observeMarked[Network](ctx, o.c.neutron.at("networks"))
+		for _, external := range slice.Filter(o.Networks, func(n Network) bool { return n.External }) {
+			o.c.memory.remember("networks", external.ID)
+		}
 		return err
 	})
 	if err != nil {
@@ -87,11 +90,22 @@ func (o *observer) subnets(ctx context.Context) error {
 		subnets, err := observeMarked[Subnet](ctx, o.c.neutron.at("subnets").where("network_id", used...))
 		o.Subnets = slice.Filter(subnets, func(s Subnet) bool { return slices.Contains(used, s.NetworkID) })
 		return err
-	}, func(ctx context.Context) error {
-		ports, err := listMarked[Port](ctx, o.c.neutron.at("ports").where("network_id", used...).where("device_owner", routerInterfaces...))
-		o.RouterPorts = slice.Filter(ports, func(p Port) bool { return p.IsRouterInterface() && slices.Contains(used, p.NetworkID) })
+	}, func(ctx context.Context) error { return o.routerPorts(ctx, used) })
+}
+
+func (o *observer) routerPorts(ctx context.Context, networkIDs []string) error {
+	const remembered = "router interfaces"
+	e := o.c.neutron.at("ports").where("network_id", networkIDs...).where("device_owner", routerInterfaces...)
+	ports, err := listMarked[Port](ctx, e)
+	if err != nil {
 		return err
-	})
+	}
+	missed, err := recall(ctx, e, "port", o.c.memory.known(remembered), ports, func(p Port) string { return p.ID })
+	o.RouterPorts = slice.Filter(append(ports, missed...), func(p Port) bool { return p.IsRouterInterface() && slices.Contains(networkIDs, p.NetworkID) })
+	for _, port := range o.RouterPorts {
+		o.c.memory.remember(remembered, port.ID)
+	}
+	return err
 }
 
 func (o *observer) usedNetworks() []string {
@@ -129,14 +143,9 @@ func (o *observer) securityGroups(ctx context.Context) error {
 
 // routing reads routers and floating IPs, which are one extension of Neutron.
 func (o *observer) routing(ctx context.Context) error {
-	var routersErr, addressesErr error
-	_ = together(ctx, func(ctx context.Context) error {
-		routersErr = o.routers(ctx)
-		return nil
-	}, func(ctx context.Context) error {
-		addressesErr = o.floatingIPs(ctx)
-		return nil
-	})
+	awaitAddresses := inBackground(ctx, o.floatingIPs)
+	routersErr := o.routers(ctx)
+	addressesErr := awaitAddresses(true)
 	o.HasRouters, o.HasFloatingIPs = routersErr == nil, addressesErr == nil
 	for _, err := range []error{routersErr, addressesErr} {
 		switch {
@@ -155,9 +164,9 @@ func (o *observer) judgeRouting() error {
 	if o.unreadRouting == nil || o.c.unrouted.Load() {
 		return nil
 	}
-	hasOwnNetwork := slices.ContainsFunc(o.Networks, func(n Network) bool { return n.Ours })
-	borrowsNetwork := !hasOwnNetwork && (o.want.Network.Existing || len(o.Ports) > 0)
-	isPublic := len(o.want.Slots) > 0 || o.anyServer(func(s Server) bool {
+	borrowsNetwork := !o.hasOwnNetwork() && (o.want.Network.Existing || len(o.Ports) > 0)
+	mayHavePublicAPI := o.API() != nil && o.want.LoadBalancer == nil
+	isPublic := len(o.want.Slots) > 0 || mayHavePublicAPI || o.anyServer(func(s Server) bool {
 		return len(s.floatingAddresses()) > 0 || !slices.Contains(s.Record().Groups, spec.NoFloating)
 	})
 	if !borrowsNetwork || isPublic || len(o.RouterPorts) > 0 {
@@ -207,7 +216,9 @@ func (o *observer) witnessedFloatingIPs(ctx context.Context) error {
 	missed := o.anyServer(func(s Server) bool {
 		return slices.ContainsFunc(s.floatingAddresses(), func(address string) bool { return !listed[address] })
 	})
-	if missed && o.HasFloatingIPs {
+	// No second look follows an inventory, and nothing but the list knows the load balancer's.
+	unconfirmed := o.want.InventoryOnly && o.API() != nil && o.AddressesByPort()[o.API().PortID] == nil
+	if (missed || unconfirmed) && o.HasFloatingIPs {
 		return o.floatingIPs(ctx)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"berth/internal/slice"
@@ -59,7 +60,14 @@ func (o *observer) holders(ctx context.Context) error {
 			denied = append(denied, serverID)
 		}
 	}
-	return o.findDenied(ctx, denied)
+	if err := o.findDenied(ctx, denied); err != nil {
+		return err
+	}
+	if o.anyServer(func(s Server) bool { return s.Unlisted && len(s.DataVolumeIDs()) > 0 }) { // the list of volumes may lack those
+		o.Volumes, o.OtherVolumes = nil, nil
+		return o.volumes(ctx)
+	}
+	return nil
 }
 
 func (o *observer) findDenied(ctx context.Context, serverIDs []string) error {
@@ -77,14 +85,19 @@ func (o *observer) serverGroups(ctx context.Context) error {
 	if o.want.InventoryOnly {
 		return nil
 	}
-	groups, err := o.c.listServerGroups(ctx)
+	// The first look spares the request for an empty last page if it has found what is wanted. Any later one reads all.
+	isFirstLook := len(o.c.memory.known("os-server-groups")) == 0
+	groups, err := o.c.listServerGroups(ctx, func(soFar []ServerGroup) bool {
+		keys := slice.Set(slice.Map(soFar, func(g ServerGroup) string { return g.Key })...)
+		return isFirstLook && len(keys) > 0 && slices.Equal(keys, slices.Sorted(maps.Keys(o.want.ServerGroups)))
+	})
 	if forbidden(err) {
 		o.unreadServerGroups = err
 		return nil
 	} else if err != nil {
 		return err
 	}
-	missed, err := recall(ctx, o.c.nova.at("os-server-groups"), "server_group", groups, func(g ServerGroup) string { return g.ID })
+	missed, err := recall(ctx, o.c.nova.at("os-server-groups"), "server_group", o.c.memory.known("os-server-groups"), groups, func(g ServerGroup) string { return g.ID })
 	for _, group := range append(groups, missed...) {
 		o.c.recogniseServerGroup(&group)
 		o.ServerGroups = append(o.ServerGroups, group)
@@ -97,6 +110,10 @@ func (o *observer) judgeServerGroups() error {
 		o.anyServer(func(s Server) bool { return s.Record().ServerGroup != "" })
 	if o.unreadServerGroups != nil && used {
 		return fmt.Errorf("the cluster uses server groups, but %w", o.unreadServerGroups)
+	}
+	isV1 := o.anyServer(func(s Server) bool { return len(s.Record().Keys) == 0 }) // such a server does not record its group
+	if o.unreadServerGroups != nil && (isV1 || o.halfBuilt()) {
+		o.doubt("server groups", o.unreadServerGroups)
 	}
 	return nil
 }
@@ -121,6 +138,9 @@ func (o *observer) volumes(ctx context.Context) error {
 	case o.want.Absent && !saidToBeAbsent:
 		return fmt.Errorf("the cluster may have volumes, but %w", err)
 	}
+	if forbidden(err) && o.halfBuilt() {
+		o.doubt("volumes", err)
+	}
 	o.NoVolumes = err
 	return nil
 }
@@ -137,7 +157,7 @@ func (o *observer) readVolumes(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	missed, err := recall(ctx, o.c.cinder.at("volumes"), "volume", volumes, func(v Volume) string { return v.ID })
+	missed, err := recall(ctx, o.c.cinder.at("volumes"), "volume", o.c.memory.known("volumes"), volumes, func(v Volume) string { return v.ID })
 	for _, volume := range append(volumes, missed...) {
 		o.c.recogniseVolume(&volume)
 		if volume.Proof == Foreign {

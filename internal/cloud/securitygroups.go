@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	"berth/internal/slice"
 	"berth/internal/spec"
@@ -21,6 +22,7 @@ type SecurityGroup struct {
 type Rule struct {
 	ID           string `json:"id"`
 	Description  string `json:"description"`
+	Created      string `json:"created_at"`
 	Direction    string `json:"direction"`
 	EtherType    string `json:"ethertype"`
 	Protocol     string `json:"protocol"`
@@ -102,12 +104,19 @@ func (c *Client) DeleteSecurityGroup(ctx context.Context, group SecurityGroup) e
 	return deleteOurs(ctx, c.neutron.at("security-groups", group.ID), group.Meta)
 }
 
-// FinishSecurityGroup turns an unfinished group into one that has its name and just these rules.
-func (c *Client) FinishSecurityGroup(ctx context.Context, group SecurityGroup, name string, want []spec.Rule) error {
-	if err := c.DeleteRules(ctx, group, group.Rules); err != nil {
+// GotLater tells a rule that the group was surely not born with.
+func (g SecurityGroup) GotLater(r Rule) bool {
+	born, known := neutronTime(g.Created)
+	added, _ := neutronTime(r.Created)
+	return known && added.Sub(born) > 2*time.Second
+}
+
+// FinishSecurityGroup turns an unfinished group into one that has its name, and just the wanted and the kept rules.
+func (c *Client) FinishSecurityGroup(ctx context.Context, group SecurityGroup, name string, want []spec.Rule, keep []Rule) error {
+	if err := c.DeleteRules(ctx, group, slice.Filter(group.Rules, func(r Rule) bool { return !slices.Contains(keep, r) })); err != nil {
 		return err
 	}
-	group.Rules = nil
+	group.Rules = keep
 	if err := c.AddRules(ctx, group, name, want); err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ func (c *Client) recogniseServerGroup(group *ServerGroup) {
 	}
 }
 
-func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err error) {
+// listServerGroups reads pages until they end, or until there is enough.
+func (c *Client) listServerGroups(ctx context.Context, enough func([]ServerGroup) bool) (all []ServerGroup, err error) {
 	// Nova gives no next link here, so only an empty page marks the end.
 	for e := c.nova.at("os-server-groups"); ; e = c.nova.at("os-server-groups").where("offset", strconv.Itoa(len(all))) {
 		page, err := get[[]ServerGroup](ctx, e, "server_groups")
@@ -40,7 +41,7 @@ func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err e
 			c.recogniseServerGroup(&group)
 			all = append(all, group)
 		}
-		if len(page) == 0 {
+		if len(page) == 0 || enough(all) {
 			return all, nil
 		}
 	}
@@ -50,8 +51,9 @@ func (c *Client) listServerGroups(ctx context.Context) (all []ServerGroup, err e
 func (c *Client) CreateServerGroup(ctx context.Context, key, policy string) (ServerGroup, error) {
 	body := fields{"server_group": fields{"name": c.serverGroupPrefix() + key, "policies": []string{policy}}}
 	made, err := create(ctx, c.nova.at("os-server-groups"), "server_group", body, func(ctx context.Context) (*ServerGroup, error) {
-		groups, err := c.listServerGroups(ctx)
-		return slice.Find(groups, func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }), err
+		isIt := func(g ServerGroup) bool { return g.Key == key && slices.Contains(g.Policies, policy) }
+		groups, err := c.listServerGroups(ctx, func(soFar []ServerGroup) bool { return slices.ContainsFunc(soFar, isIt) })
+		return slice.Find(groups, isIt), err
 	})
 	if err == nil {
 		c.recogniseServerGroup(&made)

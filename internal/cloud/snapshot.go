@@ -31,6 +31,7 @@ type Snapshot struct {
 	OtherVolumes   []Volume       // among them, all that our servers have
 	LoadBalancers  []LoadBalancer // the project's
 	Parts          Parts          // of the API's
+	Doubts         []error        // what a destroy is forbidden to look for
 	Locked         bool
 
 	details map[string]*detail

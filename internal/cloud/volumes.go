@@ -63,6 +63,9 @@ func (c *Client) recogniseVolume(v *Volume) {
 // Host is the name of the host that the volume was made for.
 func (v Volume) Host() string { return v.Metadata[keyHost] }
 
+// Booted tells a volume that a server has run from, and whose deletion Berth has not begun.
+func (v Volume) Booted() bool { return v.Metadata[keyBooted] != "" }
+
 // MadeFrom tells whether the volume is what the request would make.
 func (v Volume) MadeFrom(r VolumeRequest) bool { return v.Metadata[keyRecipe] == r.recipe() }
 
@@ -139,8 +142,22 @@ func (c *Client) CreateVolume(ctx context.Context, r VolumeRequest) (Volume, err
 
 // SignVolume writes the volume's own ID into it. From then on it can be told from its copies, and is never taken for blank.
 func (c *Client) SignVolume(ctx context.Context, volume Volume) error {
+	return c.sign(ctx, volume, false)
+}
+
+// MarkBooted signs the volume, and says that it holds data.
+func (c *Client) MarkBooted(ctx context.Context, volume Volume) error {
+	return c.sign(ctx, volume, true)
+}
+
+func (c *Client) sign(ctx context.Context, volume Volume, booted bool) error {
 	metadata := maps.Clone(volume.Metadata)
 	metadata[keySignature] = volume.ID
+	if booted {
+		metadata[keyBooted] = "1"
+	} else {
+		delete(metadata, keyBooted)
+	}
 	description := strings.Replace(volume.Description, c.marker(), c.markerV2(), 1)
 	return c.updateVolume(ctx, volume, description, metadata)
 }
@@ -148,10 +165,14 @@ func (c *Client) SignVolume(ctx context.Context, volume Volume) error {
 // DisownVolume takes the marker off, so that the volume is the user's from now on.
 func (c *Client) DisownVolume(ctx context.Context, volume Volume) error {
 	metadata := maps.Clone(volume.Metadata)
-	for _, key := range []string{keyMarker, keyHost, keyRecipe, keySignature} {
+	for _, key := range []string{keyMarker, keyHost, keyRecipe, keySignature, keyBooted} {
 		delete(metadata, key)
 	}
-	return c.updateVolume(ctx, volume, "The former root volume of "+volume.Host(), metadata)
+	err := c.updateVolume(ctx, volume, "The former root volume of "+volume.Host(), metadata)
+	if isGone(err) { // Nova was about to delete it
+		return nil
+	}
+	return err
 }
 
 // updateVolume replaces the metadata whole, in the same call as the description.
@@ -199,7 +220,7 @@ func (c *Client) DeleteVolume(ctx context.Context, volume Volume) error {
 		case asked && v.Status == "error_deleting" || time.Since(started) > 2*time.Minute:
 			return false, fmt.Errorf("volume %s stays %s; run again when that has ended, or ask the cloud's operator to reset it", v.ID, Printable(v.Status))
 		case v.Status != "available" && !v.Broken():
-			return false, c.dropStaleAttachments(ctx, v.ID)
+			return false, c.dropStaleAttachments(ctx, *v)
 		}
 		asked = true
 		err := c.cinder.at("volumes", v.ID).delete(ctx)
@@ -233,8 +254,8 @@ func (c *Client) listAttachments(ctx context.Context, volumeID string) ([]attach
 
 // dropStaleAttachments frees a volume from servers that are gone. Where Nova has no service token, Cinder does not let
 // it do that, and the volume would stay in use for good.
-func (c *Client) dropStaleAttachments(ctx context.Context, volumeID string) error {
-	attachments, err := c.listAttachments(ctx, volumeID)
+func (c *Client) dropStaleAttachments(ctx context.Context, volume Volume) error {
+	attachments, err := c.listAttachments(ctx, volume.ID)
 	if err != nil {
 		return err
 	}
@@ -243,10 +264,15 @@ func (c *Client) dropStaleAttachments(ctx context.Context, volumeID string) erro
 			continue
 		}
 		server, err := c.getServer(ctx, a.ServerID)
-		if err == nil && server == nil {
-			err = c.attachments(a.ID).delete(ctx)
+		if err != nil || server != nil {
+			return err
 		}
-		if err != nil {
+		if volume.Booted() { // once it is free, it would pass for one that somebody has kept on purpose
+			if err := c.SignVolume(ctx, volume); err != nil && !isGone(err) {
+				return err
+			}
+		}
+		if err := c.attachments(a.ID).delete(ctx); err != nil {
 			return err
 		}
 	}

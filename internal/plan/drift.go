@@ -141,33 +141,22 @@ func wayBack(server cloud.Server) remedy {
 // wayToReplace is the advice for a difference that only a new server removes.
 func (p *planner) wayToReplace(h *host) remedy {
 	const notRebuilt = "Nothing is rebuilt. "
+	_, flavorProblem := choose(p.now.Flavors, h.Flavor, "flavor", flavorChoice)
+	attachments := p.attachmentsOf(h, *h.have.Server)
 	switch {
-	case holdsState(h.Groups) && !p.canSpare(h):
+	case holdsState(h.Groups) && !p.runsWithout(h):
 		return remedy{advice: notRebuilt + "Do not delete it: the cluster cannot spare it until another master and three etcd members are up"}
+	case len(p.imagesMeant(h)) != 1 || flavorProblem != nil:
+		return remedy{advice: notRebuilt + "Do not delete it: the input does not name one image and one flavor for a new server"}
 	case holdsState(h.Groups):
-		return remedy{advice: notRebuilt + "To replace such a host, one at a time: take it out of etcd and Kubernetes with kubespray's own " +
-			"remove-node.yml, delete its server, and name it " + howToReplace}
+		return remedy{advice: notRebuilt + "To replace such a host, one at a time: drain it, take it out of etcd (`etcdctl member remove`) " +
+			"and Kubernetes (`kubectl delete node`), delete its server, and name it " + howToReplace}
+	case len(attachments) > 0:
+		return remedy{advice: notRebuilt + "To replace it: drain it, save what its own disk holds, delete its server, name it " + howToReplace +
+			", and attach again " + describeAttachments(attachments)}
 	}
 	return remedy{
 		notRebuilt + "To replace such a host: drain it, save what its own disk holds, delete its server and run again",
 		"openstack server delete " + h.have.Server.ID,
 	}
-}
-
-// canSpare tells whether the cluster would keep a master, and etcd its majority, without the host.
-func (p *planner) canSpare(h *host) bool {
-	members, othersUp, hasMaster := 0, 0, false
-	for _, other := range p.hosts {
-		if other.seat() > 0 {
-			members++
-		}
-		if other == h || other.have.Server == nil || other.have.Server.Status != "ACTIVE" {
-			continue
-		}
-		if other.seat() > 0 {
-			othersUp++
-		}
-		hasMaster = hasMaster || other.In(spec.ControlPlane)
-	}
-	return hasMaster && 2*othersUp > members
 }

@@ -94,8 +94,8 @@ func (p *planner) exposedHosts() error {
 		return nil
 	}
 	return fmt.Errorf("%s would have a public address while port security is off, so every port would be open to everyone, and "+
-		"k8s_allowed_remote_ips and master_allowed_remote_ips cannot be enforced; turn port security on or use hosts without floating IPs, "+
-		"or to accept that, %s", some(names), strings.Join(slice.Set(lacking...), ", and "))
+		"k8s_allowed_remote_ips and master_allowed_remote_ips cannot be enforced; use hosts without floating IPs, "+
+		"or port security if the cloud has it, or to accept that, %s", some(names), strings.Join(slice.Set(lacking...), ", and "))
 }
 
 // lackingConsent lists what the input must still say for the host to be public with no firewall.

@@ -35,6 +35,12 @@ func (p *planner) allocate(s *slot) {
 func (p *planner) moveAddresses(listening *apply.Step) {
 	disowned := p.disownListed()
 	freed := p.freeAddresses(disowned)
+	attached := p.now.AddressesByPort()
+	for _, h := range p.hosts { // and no port loses its firewall before it has lost its public address
+		if h.have.Port != nil && h.portReady != nil && p.unfiltered(h.place) {
+			h.portReady.Needs = append(h.portReady.Needs, freed[attached[h.have.Port.ID]])
+		}
+	}
 	for _, s := range p.slots {
 		step := s.address.step
 		if s.chosen != nil && !s.settled() {
@@ -46,14 +52,14 @@ func (p *planner) moveAddresses(listening *apply.Step) {
 			continue
 		}
 		s.attached = step
-		step.Needs = slices.Concat(disowned, p.routed, p.firewall, []*apply.Step{freed[s.chosen], freed[s.current]})
+		step.Needs = slices.Concat(disowned, p.routed, []*apply.Step{freed[s.chosen], freed[s.current]})
 		if s.host != nil {
-			step.Needs = append(step.Needs, s.host.portReady)
+			step.Needs = append(append(step.Needs, s.host.portReady), p.firewallOf(s.host)...)
 		} else {
 			step.Needs = append(step.Needs, listening)
 			for _, h := range p.hosts { // with OVN it is the masters' ports that filter
 				if h.In(spec.ControlPlane) {
-					step.Needs = append(step.Needs, h.portReady)
+					step.Needs = append(append(step.Needs, h.portReady), p.firewallOf(h)...)
 				}
 			}
 		}

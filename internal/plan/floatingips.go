@@ -87,13 +87,19 @@ func (p *planner) makeSlots() {
 		if s.host != nil {
 			s.place = s.host.place
 		}
-		if s.Address == "" && (!p.now.HasFloatingIPs || len(p.externalNetworks()) == 0 || s.network.value.External) {
+		s.current = attached[p.target(s).PortID]
+		if s.Address == "" && s.current == nil && (!p.offersFloatingIPs() || s.network.value.External) {
 			p.warn("there are no floating IPs to be had on this network, so the cluster uses its fixed addresses")
 			continue
 		}
-		s.current = attached[p.target(s).PortID]
 		p.slots = append(p.slots, s)
 	}
+}
+
+// offersFloatingIPs does not rest on the list of networks alone, which may have come short.
+func (p *planner) offersFloatingIPs() bool {
+	hasGateway := slices.ContainsFunc(p.now.Routers, func(r cloud.Router) bool { return r.Gateway.NetworkID != "" })
+	return p.now.HasFloatingIPs && (len(p.externalNetworks()) > 0 || hasGateway || len(p.now.FloatingIPs) > 0)
 }
 
 // target is empty until the slot's port exists.

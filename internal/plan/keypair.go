@@ -42,16 +42,17 @@ func (p *planner) checkKeys() {
 		p.refuse("%w", keys.Problem)
 		return
 	}
-	if keys.Team {
-		return
-	}
 	var closed []string
 	for _, h := range p.hosts {
 		if h.have.Server != nil && !p.opens(keys, *h.have.Server) {
 			closed = append(closed, h.Name)
 		}
 	}
-	if len(closed) > 0 {
+	switch {
+	case len(closed) == 0:
+	case keys.Team: // that is how a key is retired
+		p.warn("%s got none of these SSH keys from Berth; if you have not put one there yourself, add theirs to ssh_public_keys", some(closed))
+	default:
 		p.refuse("new servers would get only keys that %s did not, so no key would open every host; list the team's public keys, "+
 			"with the one that built the cluster, in ssh_public_keys", some(closed))
 	}
@@ -63,7 +64,7 @@ func (p *planner) opens(keys spec.Keys, server cloud.Server) bool {
 		built = append(built, adopted.Fingerprint)
 	}
 	if len(built) == 0 { // another user's keypair cannot be read
-		return keys.Named
+		return keys.Named || keys.Team
 	}
 	return slices.ContainsFunc(keys.All, func(key spec.PublicKey) bool { return slices.Contains(built, key.Fingerprint) })
 }

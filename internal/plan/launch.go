@@ -43,7 +43,7 @@ func (p *planner) createServer(h *host, group *serverGroup, keypair *future[clou
 		FlavorID: flavor.ID, Zone: zone, CloudInit: userData, ConfigDrive: p.want.ConfigDrive,
 	}}
 	// A host must not boot before its route exists: cloud-init asks for its metadata only once.
-	needs := slices.Concat(p.routed, p.firewall, []*apply.Step{h.portReady, h.noted, keypair.step}, p.predecessorsGone(h))
+	needs := slices.Concat(p.routed, p.firewallOf(h), []*apply.Step{h.portReady, h.noted, keypair.step}, p.predecessorsGone(h))
 	if group != nil {
 		needs = append(needs, group.step)
 	}
@@ -63,6 +63,11 @@ func (p *planner) createServer(h *host, group *serverGroup, keypair *future[clou
 		server.step.After = []*apply.Step{p.api.step}
 	}
 	h.booted = p.add(apply.Wait, "server "+h.Name, "", func(ctx context.Context) error { return l.await(ctx, server.value) }, server.step)
+	if l.volume != nil {
+		h.booted = p.add(apply.Update, "volume "+h.Name, "it has been booted", func(ctx context.Context) error {
+			return p.cloud.MarkBooted(ctx, l.volume.value)
+		}, h.booted)
+	}
 }
 
 func (p *planner) predecessorsGone(h *host) []*apply.Step {

@@ -88,6 +88,9 @@ func (c *chain) planListener() (listenerID *string) {
 	want := c.listenerSettings(have.Allowed)
 	sameClients := want.Allowed == nil || len(pending) == 0 && slices.Equal(want.Allowed, slice.Set(have.Allowed...))
 	sameTimeouts := want.Connect == 0 || want.Connect == have.Connect && want.ClientIdle == have.ClientIdle && want.MemberIdle == have.MemberIdle
+	if dropped := slice.Filter(have.Allowed, func(cidr string) bool { return !slices.Contains(want.Allowed, cidr) }); !sameClients && len(dropped) > 0 {
+		detail += ", and no longer " + some(slice.Set(dropped...))
+	}
 	if !sameClients || !sameTimeouts || !have.Up || poolID != "" {
 		c.then(apply.Update, subject, fmt.Sprintf("%s; idle for up to %d s", detail, c.want.IdleSeconds), func(ctx context.Context, lbID string) error {
 			return c.cloud.UpdateListener(ctx, lbID, have.ID, poolID, c.listenerSettings(have.Allowed))

@@ -33,22 +33,28 @@ func (p *planner) isLost(h *host) bool {
 		return f.Ours && owner == h.Name
 	})
 	isMember := slices.ContainsFunc(p.now.Parts.Members, func(m cloud.Member) bool { return m.Name == h.Name })
-	return len(h.have.Others) == 0 && (h.have.Port != nil || hasAddress || isMember)
+	hasVolume := slices.ContainsFunc(p.volumesOf(h.Name), func(v cloud.Volume) bool { return v.Proof == cloud.Unproven })
+	hasMaster := slices.ContainsFunc(p.now.Servers, func(s cloud.Server) bool { return slices.Contains(s.Record().Groups, spec.ControlPlane) })
+	onlyWorkersLeft := !hasMaster && slices.ContainsFunc(p.now.Servers, cloud.Server.HasRun)
+	return len(h.have.Others) == 0 && (h.have.Port != nil || hasAddress || isMember || hasVolume || onlyWorkersLeft)
 }
 
-// stateSurvives tells whether the servers that stay have a master, and a majority of etcd's members.
-func (p *planner) stateSurvives() bool {
-	members, standing, hasMaster := 0, 0, false
+// runsWithout tells whether the other hosts have a master that is up, and a majority of etcd's members. With nil, it is all hosts.
+func (p *planner) runsWithout(absent *host) bool {
+	members, membersUp, hasMaster := 0, 0, false
 	for _, h := range p.hosts {
 		if h.seat() > 0 {
 			members++
 		}
-		if h.have.Record.Etcd > 0 {
-			standing++
+		if h == absent || h.have.Server == nil || h.have.Server.Status != "ACTIVE" {
+			continue
 		}
-		hasMaster = hasMaster || slices.Contains(h.have.Record.Groups, spec.ControlPlane)
+		if h.seat() > 0 {
+			membersUp++
+		}
+		hasMaster = hasMaster || h.In(spec.ControlPlane)
 	}
-	return hasMaster && 2*standing > members
+	return hasMaster && 2*membersUp > members
 }
 
 // seat is the number in the host's etcd name, also while it is lost; 0 if it is no member.
@@ -67,19 +73,28 @@ const howToReplace = "in replace_hosts (berth apply --replace-host NAME, or clus
 func (p *planner) refuseLosses() {
 	var lost []string
 	for _, h := range p.hosts {
+		attachments := h.have.Attachments
+		deleted := slice.Find(h.have.Others, cloud.Server.SoftDeleted)
+		if deleted != nil {
+			attachments = p.attachmentsOf(h, *deleted)
+		}
 		switch {
 		case h.have.Server != nil:
 			p.refuseReplacingStanding(h)
 		case !p.mayReplace(h) && p.isLost(h):
 			lost = append(lost, h.Name)
-			p.offerRestore(h)
-		case len(h.have.Attachments) == 0:
+			p.offerRestore(h.have)
+		case p.isLost(h) && deleted != nil && !p.runsWithout(nil):
+			p.refuse("the deleted server of %s may hold the last copy of the cluster's state, so Berth does not purge it; "+
+				"if you are sure, run `openstack server delete --force %s`", h.Name, deleted.ID)
+			p.offerRestore(h.have)
+		case len(attachments) == 0:
 		case p.mayReplace(h):
-			p.warn("%s is built without what was attached to it by hand; attach that again: %s", h.Name, describeAttachments(h.have.Attachments))
+			p.warn("%s is built without what was attached to it by hand; attach that again: %s", h.Name, describeAttachments(attachments))
 		default:
 			p.refuse("the server of %s is gone, and a new one would lack what was attached to it by hand: %s; to build it all the same, name it %s",
-				h.Name, describeAttachments(h.have.Attachments), howToReplace)
-			p.offerRestore(h)
+				h.Name, describeAttachments(attachments), howToReplace)
+			p.offerRestore(h.have)
 		}
 	}
 	if len(lost) > 0 {
@@ -89,17 +104,17 @@ func (p *planner) refuseLosses() {
 }
 
 func (p *planner) wayOnFromLoss() string {
-	if p.stateSurvives() {
+	if p.runsWithout(nil) {
 		return "kubespray would take a blank server for the member that it was, so first take it out of etcd (`etcdctl member remove`) " +
 			"and Kubernetes (`kubectl delete node`), and then name it " + howToReplace
 	}
-	return "too little of the control plane is left to go on from, so blank servers start an empty cluster unless you restore a backup of etcd " +
+	return "too little of the control plane is up to go on from, so bring back what you can; blank servers start an empty cluster unless you restore a backup of etcd " +
 		"with kubespray's recover-control-plane.yml; to build them, name each " + howToReplace + ", or else destroy the cluster"
 }
 
-func (p *planner) offerRestore(h *host) {
-	if server := slice.Find(h.have.Others, cloud.Server.SoftDeleted); server != nil {
-		p.refuse("the cloud still keeps the deleted server of %s; `openstack server restore %s` brings it back as it was", h.Name, server.ID)
+func (p *planner) offerRestore(m *cloud.Machine) {
+	if server := slice.Find(m.Others, cloud.Server.SoftDeleted); server != nil {
+		p.refuse("the cloud still keeps the deleted server of %s; `openstack server restore %s` brings it back as it was", m.Name, server.ID)
 	}
 }
 
@@ -120,21 +135,20 @@ func (p *planner) refuseRemovingAllState() {
 	if p.want.Absent {
 		return
 	}
-	roles := []struct {
-		name  string
-		plays func(cloud.Record) bool
-	}{
-		{"etcd member", func(r cloud.Record) bool { return r.Etcd > 0 }},
-		{"master", func(r cloud.Record) bool { return slices.Contains(r.Groups, spec.ControlPlane) }},
-	}
-	for _, role := range roles {
-		leaving := slice.Filter(p.departing, func(m *cloud.Machine) bool { return role.plays(m.Record) })
-		if len(leaving) > 0 && !slices.ContainsFunc(p.hosts, func(h *host) bool { return role.plays(h.have.Record) }) {
-			p.refuse("no %s that has run would be left without %s, and the cluster's state would be lost; describe them again, add the new hosts "+
-				"with cluster.yml and remove the old ones afterwards, or else destroy the cluster",
-				role.name, some(slice.Map(leaving, func(m *cloud.Machine) string { return m.Name })))
-			return
+	isMember := func(m *cloud.Machine) bool { return m.Record.Etcd > 0 || hasRun(m) && m.Identity.Etcd > 0 }
+	isMaster := func(m *cloud.Machine) bool { return slices.Contains(m.Record.Groups, spec.ControlPlane) }
+	for _, plays := range []func(*cloud.Machine) bool{isMember, isMaster} {
+		leaving := slice.Filter(p.departing, plays)
+		if len(leaving) == 0 || slices.ContainsFunc(p.hosts, func(h *host) bool { return plays(h.have) }) {
+			continue
 		}
+		p.refuse("without %s, no etcd member or no master that has run would be left, and the cluster's state would be lost; describe them again, "+
+			"add the new hosts with cluster.yml and remove the old ones afterwards, or else destroy the cluster",
+			some(slice.Map(leaving, func(m *cloud.Machine) string { return m.Name })))
+		for _, m := range leaving {
+			p.offerRestore(m)
+		}
+		return
 	}
 }
 

@@ -135,10 +135,22 @@ func (p *planner) privateSubnets() []string {
 	return slice.Set(slice.Map(slice.Filter(places, func(at place) bool { return !p.isShared(at) }), p.cidr)...)
 }
 
+// portSecurity is what ports at a place are to have, or nil to follow the network. A network's setting is only the default
+// for new ports, so turning it off by hand takes no host's firewall away.
+func (p *planner) portSecurity(at place) *bool {
+	if want := p.want.Network; want.PortSecurity != nil || want.Unfiltered {
+		return want.PortSecurity
+	}
+	filtered := slice.Find(p.now.Ports, func(port cloud.Port) bool {
+		return port.NetworkID == at.network.value.ID && port.PortSecurity != nil && *port.PortSecurity
+	})
+	return cmp.Or(filtered, &cloud.Port{}).PortSecurity
+}
+
 // unfiltered tells whether security groups have no effect at a place.
 func (p *planner) unfiltered(at place) bool {
-	want, network := p.want.Network, at.network.value
-	return want.Unfiltered || want.PortSecurity == nil && network.PortSecurity != nil && !*network.PortSecurity
+	inherited := at.network.value.PortSecurity
+	return p.want.Network.Unfiltered || inherited != nil && !*inherited && p.portSecurity(at) == nil
 }
 
 // removeNetworks deletes the networks and routers that are ours and not in use: twins, or all of them in a destroy.

@@ -16,6 +16,10 @@ import (
 // note can then only be one of format v1.
 func (p *planner) planNewIdentities() {
 	hosts := slice.Filter(p.hosts, func(h *host) bool { return holdsState(h.Groups) && h.have.Identity == nil })
+	hasServer := func(h *host) bool { return h.have.Server != nil }
+	if slices.ContainsFunc(hosts, hasServer) && !p.hasRoomForNotes(len(hosts)) {
+		hosts = slices.DeleteFunc(hosts, hasServer)
+	}
 	lines := slice.Map(hosts, func(h *host) string { return cloud.Identity{Host: h.Name}.Text() })
 	for i, h := range hosts {
 		if h.have.Server != nil && h.have.Server.HasRun() {
@@ -72,7 +76,7 @@ func (p *planner) planHostNotes() {
 	for _, h := range p.hosts {
 		p.planIdentity(h)
 		if h.have.Server != nil {
-			p.ensureNotes("notes of "+h.Name, slice.Map(p.attachmentsOf(h), cloud.Attachment.Text))
+			p.ensureNotes("notes of "+h.Name, slice.Map(p.attachmentsOf(h, *h.have.Server), cloud.Attachment.Text))
 		}
 	}
 }
@@ -93,7 +97,22 @@ func (p *planner) planIdentity(h *host) {
 // ensureNotes keeps the notes with these lines, and makes those that are missing.
 func (p *planner) ensureNotes(subject string, lines []string) {
 	missing := slice.Filter(lines, func(line string) bool { return p.keepNote(line) == nil })
-	p.createNotes(subject, some(missing), missing)
+	if p.hasRoomForNotes(len(missing)) {
+		p.createNotes(subject, some(missing), missing)
+	}
+}
+
+// hasRoomForNotes is asked for notes that can wait, so that a full quota stops no run that would work without them.
+func (p *planner) hasRoomForNotes(count int) bool {
+	if count == 0 {
+		return false
+	}
+	newPorts := len(slice.Filter(p.hosts, func(h *host) bool { return h.have.Port == nil && h.port == nil }))
+	if quota, known := p.now.PortQuota(); known && !quota.Fits(p.Needs[cloud.Ports]+newPorts+count) {
+		p.warn("the quota of ports has no room for Berth's notes, which the first run with room writes; free some, or ask for a higher quota")
+		return false
+	}
+	return true
 }
 
 // planSettings notes what the inventory takes from the input.
@@ -122,9 +141,8 @@ func (p *planner) planTenures() {
 	p.ensureNotes("notes of your floating IPs", lines)
 }
 
-// attachmentsOf lists what a person has given the host's server.
-func (p *planner) attachmentsOf(h *host) (attachments []cloud.Attachment) {
-	server := h.have.Server
+// attachmentsOf lists what a person has given a server of the host.
+func (p *planner) attachmentsOf(h *host, server cloud.Server) (attachments []cloud.Attachment) {
 	for _, volumeID := range server.DataVolumeIDs() {
 		attachment := cloud.Attachment{Host: h.Name, Kind: "volume", ID: volumeID}
 		volume := slice.Find(slices.Concat(p.now.OtherVolumes, p.now.Volumes), func(v cloud.Volume) bool { return v.ID == volumeID })
@@ -133,7 +151,7 @@ func (p *planner) attachmentsOf(h *host) (attachments []cloud.Attachment) {
 			attachments = append(attachments, attachment)
 		}
 	}
-	for _, mac := range server.MACsApartFrom(h.have.Record.IP) {
+	for _, mac := range server.MACsApartFrom(server.Record().IP) {
 		if h.have.Port == nil || mac != h.have.Port.MAC {
 			attachments = append(attachments, cloud.Attachment{Host: h.Name, Kind: "port", ID: mac})
 		}
@@ -159,8 +177,8 @@ func (p *planner) removeNotes() {
 			needs = guarded[identity.Host]
 		} else if attachment := note.Attachment(); attachment != nil {
 			needs = guarded[attachment.Host]
-		} else if note.Claim() != nil {
-			needs = p.firewall
+		} else if claim := note.Claim(); claim != nil {
+			needs = []*apply.Step{p.firewall[claim.Group]}
 		}
 		step := p.add(apply.Delete, "note "+note.Subject(), note.ID(), with(p.cloud.DeleteNote, note), needs...)
 		p.notesGone[note.NetworkID()] = append(p.notesGone[note.NetworkID()], step)

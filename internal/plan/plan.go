@@ -109,7 +109,7 @@ type planner struct {
 
 	// Steps that later ones wait for.
 	routed     []*apply.Step            // the subnet has its way out
-	firewall   []*apply.Step            // the groups have their rules
+	firewall   map[string]*apply.Step   // the group of this name has its rules
 	membersSet *apply.Step              // the pool holds the masters and no others
 	gone       map[string]*apply.Step   // the resource with this ID is deleted
 	marked     map[string]*apply.Step   // the volume with this ID, or the root of the server with it, shows whose it is
@@ -131,7 +131,7 @@ type host struct {
 	portReady *apply.Step
 	record    cloud.Record
 	serverID  string      // empty until a new server has been created
-	booted    *apply.Step // nil if its server has been built already
+	booted    *apply.Step // after which a new server runs, and its volume says so; nil if it has been built already
 
 	// A master or an etcd host has a note, which note returns once noted has run.
 	note     func() cloud.Note
@@ -145,7 +145,7 @@ func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
 	p := &planner{
 		Plan: &Plan{Needs: map[string]int{}}, want: want, now: now, cloud: client,
 		groups: map[string]*future[cloud.SecurityGroup]{}, gone: map[string]*apply.Step{},
-		marked: map[string]*apply.Step{}, notesGone: map[string][]*apply.Step{},
+		firewall: map[string]*apply.Step{}, marked: map[string]*apply.Step{}, notesGone: map[string][]*apply.Step{},
 		taken: map[string]bool{}, keptNotes: map[*cloud.Note]bool{}, staleRules: map[string]bool{},
 	}
 	p.matchHosts()
@@ -177,6 +177,9 @@ func Make(want *spec.Cluster, now *cloud.Snapshot, client *cloud.Client) *Plan {
 	p.removeSecurityGroups()
 	p.removeNotes()
 	p.removeNetworks()
+	for _, doubt := range now.Doubts { // the rest can go, but the run must not pass for a complete one
+		p.add(apply.Wait, "what the cloud does not show", "", func(context.Context) error { return doubt })
+	}
 	p.warnOfDrift()
 	return p.Plan
 }

@@ -59,15 +59,16 @@ func (p *planner) planPorts() {
 // formerAddress returns the address that a host's new port is to have, or "" for any.
 func (p *planner) formerAddress(h *host) string {
 	server, ip := h.have.Server, h.have.Record.IP
-	if server == nil {
-		if identity := h.have.Identity; identity != nil && identity.IP != "" && !p.isOthers(h.place) && p.take(h.place, identity.IP) {
-			return identity.IP
+	switch {
+	case server == nil && !hasRun(h.have):
+		return ""
+	case server == nil:
+		ip = h.have.Identity.IP
+	default:
+		if unmarked := slice.Find(p.now.NeighboursOf(server.ID), func(port cloud.Port) bool { return port.Has(ip) }); unmarked != nil {
+			p.refuseUnmarked("port", unmarked.Meta)
+			return ""
 		}
-		return ""
-	}
-	if unmarked := slice.Find(p.now.NeighboursOf(server.ID), func(port cloud.Port) bool { return port.Has(ip) }); unmarked != nil {
-		p.refuseUnmarked("port", unmarked.Meta)
-		return ""
 	}
 	why, wayOn := "is no longer free", "free that address"
 	if p.isOthers(h.place) {
@@ -76,7 +77,7 @@ func (p *planner) formerAddress(h *host) string {
 	} else if p.take(h.place, ip) {
 		return ip
 	}
-	if holdsState(h.Groups) {
+	if holdsState(h.Groups) && ip != "" {
 		p.refuse("the port of %s was deleted, and its address %s, which etcd and the certificates know it by, %s; %s, or remove the host with remove-node.yml",
 			h.Name, cloud.Printable(ip), why, wayOn)
 	} else {
@@ -131,7 +132,7 @@ func (p *planner) portRequest(h *host) cloud.PortRequest {
 		StaleGroups: slice.Map(p.now.SecurityGroups, func(g cloud.SecurityGroup) string { return g.ID }),
 	}
 	// Some clouds forbid the setting, so it is sent only where it makes a difference.
-	if want, inherited := p.want.Network.PortSecurity, h.network.value.PortSecurity; want != nil && inherited != nil && *want != *inherited {
+	if want, inherited := p.portSecurity(h.place), h.network.value.PortSecurity; want != nil && inherited != nil && *want != *inherited {
 		r.PortSecurity = want
 	}
 	r.LeaveSecurity = p.want.Network.PortSecurity == nil && r.Unfiltered
@@ -167,7 +168,7 @@ func (p *planner) keepPort(h *host) {
 	if len(changes) > 0 || len(p.newGroups(h)) > 0 && !p.unfiltered(h.place) {
 		h.portReady = p.add(apply.Update, "port "+h.Name, strings.ReplaceAll(some(changes), "_", " "), func(ctx context.Context) error {
 			return p.cloud.UpdatePort(ctx, port, p.portRequest(h))
-		}, slices.Concat(p.portNeeds(h), p.firewall)...)
+		}, slices.Concat(p.portNeeds(h), p.firewallOf(h))...)
 	}
 }
 

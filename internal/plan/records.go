@@ -53,10 +53,11 @@ func (p *planner) sshUser(h *host) string {
 	if h.have.Server == nil || !spec.UserName.MatchString(recorded) {
 		return p.want.SSHUser
 	}
-	if builtFrom(h) == "" || p.hasOtherImage(h) || hasOtherUserData(h) {
-		return recorded
+	hasInputsImage := h.Image.Value == "" || slices.Equal(p.imagesMeant(h), []string{builtFrom(h)})
+	if hasInputsImage && !hasOtherUserData(h) {
+		return p.want.SSHUser
 	}
-	return p.want.SSHUser
+	return recorded
 }
 
 // keptOutOfEtcd returns the master that must stay out, as kubespray rejects an even number of members.

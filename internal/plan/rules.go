@@ -28,10 +28,15 @@ func rulesFor(want spec.SecurityGroup, subnets []string) (rules []spec.Rule) {
 	return rules
 }
 
+// firewallOf returns the steps after which the host's groups have their rules.
+func (p *planner) firewallOf(h *host) []*apply.Step {
+	return slice.Map(h.SecurityGroups, func(name string) *apply.Step { return p.firewall[name] })
+}
+
 // madeFor returns the name of the group that Berth made the rule for, or "" if the rule is somebody else's.
 func (p *planner) madeFor(rule cloud.Rule) string {
 	for _, note := range p.now.Notes {
-		if claim := note.Claim(); claim != nil && claim.Covers(rule) && rule.Description == "" {
+		if claim := note.Claim(); claim != nil && claim.Covers(rule) {
 			return claim.Group
 		}
 	}
@@ -46,7 +51,11 @@ func (p *planner) claimable(want spec.SecurityGroup, have cloud.SecurityGroup) [
 		return nil
 	}
 	explained := rulesFor(want, p.subnets()) // as format v1 spelled them, shared subnets included
-	return slice.Filter(have.Rules, func(r cloud.Rule) bool { return r.Description == "" && slices.Contains(explained, have.Meaning(r)) })
+	return slice.Filter(have.Rules, func(r cloud.Rule) bool {
+		// Neither wrote descriptions, but the egress rules that a group is born with may have one.
+		isSomebodys := r.Description != "" && !have.Meaning(r).Egress
+		return !isSomebodys && slices.Contains(explained, have.Meaning(r))
+	})
 }
 
 // terraformDefaults are what kubespray's Terraform puts into the groups of bastions and workers, even if there are none.
@@ -71,7 +80,10 @@ func (p *planner) hasOthersRules(group cloud.SecurityGroup) bool {
 func (p *planner) planRules(want spec.SecurityGroup, have cloud.SecurityGroup) {
 	claimed := p.claimable(want, have)
 	claims := slice.Map(cloud.NewClaims(want.Name, claimed), cloud.Claim.Text)
-	claiming := p.createNotes("note of the rules of "+want.Name, "those that the input describes are Berth's", claims).step
+	var claiming *apply.Step
+	if p.hasRoomForNotes(len(claims)) {
+		claiming = p.createNotes("note of the rules of "+want.Name, "those that the input describes are Berth's", claims).step
+	}
 	rules := rulesFor(want, p.privateSubnets())
 	missing, surplus := have.Compare(rules)
 	var stale []cloud.Rule
@@ -91,12 +103,12 @@ func (p *planner) planRules(want spec.SecurityGroup, have cloud.SecurityGroup) {
 	for _, rule := range stale {
 		changes = append(changes, "stop "+have.Meaning(rule).String())
 	}
-	p.firewall = append(p.firewall, p.add(apply.Update, "rules of "+want.Name, strings.Join(changes, "; "), func(ctx context.Context) error {
+	p.firewall[want.Name] = p.add(apply.Update, "rules of "+want.Name, strings.Join(changes, "; "), func(ctx context.Context) error {
 		if err := p.cloud.AddRules(ctx, have, want.Name, rules); err != nil {
 			return err
 		}
 		return p.cloud.DeleteRules(ctx, have, stale)
-	}, claiming))
+	}, claiming)
 }
 
 func (p *planner) reportOthersRule(group cloud.SecurityGroup, rule cloud.Rule) {
@@ -118,9 +130,11 @@ func (p *planner) finishGroup(want spec.SecurityGroup, group *future[cloud.Secur
 			changes = append(changes, "allow "+rule.String())
 		}
 	}
-	p.firewall = append(p.firewall, p.add(apply.Create, "rules of "+want.Name, strings.Join(changes, "; "), func(ctx context.Context) error {
-		return p.cloud.FinishSecurityGroup(ctx, group.value, want.Name, rules)
-	}, group.step))
+	// Between two runs, a person may have added to an unfinished group.
+	added := slice.Filter(group.value.Rules, func(r cloud.Rule) bool { return !p.isOurRule(r) && group.value.GotLater(r) })
+	p.firewall[want.Name] = p.add(apply.Create, "rules of "+want.Name, strings.Join(changes, "; "), func(ctx context.Context) error {
+		return p.cloud.FinishSecurityGroup(ctx, group.value, want.Name, rules, added)
+	}, group.step)
 }
 
 // keepClaims keeps each claim for as long as one of its rules stays.

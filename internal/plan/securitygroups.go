@@ -55,10 +55,21 @@ func (p *planner) findSecurityGroup(want spec.SecurityGroup) *cloud.SecurityGrou
 		}
 		return slices.ContainsFunc(g.Rules, func(r cloud.Rule) bool { return p.madeFor(r) == want.Name })
 	}
-	return cmp.Or(slice.Find(groups, named), slice.Find(groups, renamed))
+	isUsersGroup := func(g cloud.SecurityGroup) bool { return want.UserRules != "" && p.servesAs(want, g) }
+	return cmp.Or(slice.Find(groups, named), slice.Find(groups, renamed), slice.Find(groups, isUsersGroup))
 }
 
-const statelessAdvice = "Neutron changes that only while no port is in a group. Take the hosts' ports out of the cluster's groups, and run again"
+// servesAs tells a group with an unknown name, and no rule of Berth's, that holds the hosts that the wanted one is for.
+func (p *planner) servesAs(want spec.SecurityGroup, group cloud.SecurityGroup) bool {
+	knownName := slices.ContainsFunc(p.want.SecurityGroups, func(g spec.SecurityGroup) bool { return g.Name == group.Name })
+	if knownName || isUnfinished(group) || slices.ContainsFunc(group.Rules, p.isOurRule) {
+		return false
+	}
+	members := slice.Filter(p.hosts, func(h *host) bool { return h.have.Port != nil && slices.Contains(h.have.Port.SecurityGroups, group.ID) })
+	return len(members) > 0 && !slices.ContainsFunc(members, func(h *host) bool { return !slices.Contains(h.SecurityGroups, want.Name) })
+}
+
+const statelessAdvice = "Neutron changes that only while no port is in a group. Take all ports out of the cluster's groups, and run again"
 
 func (p *planner) createSecurityGroup(want spec.SecurityGroup) {
 	if unmarked := slice.Find(p.now.OtherGroups, func(g cloud.SecurityGroup) bool { return g.Name == want.Name && p.hasPortIn(g) }); unmarked != nil {
@@ -82,7 +93,7 @@ func (p *planner) keepSecurityGroup(want spec.SecurityGroup, have cloud.Security
 	p.groups[want.Name] = group
 	switch {
 	case !have.Stateless():
-	case !p.hasPortIn(have):
+	case !p.hasPortIn(have) && len(p.now.NeighboursIn([]string{have.ID})) == 0:
 		group.step = p.add(apply.Update, "security group "+want.Name, "stateful", with(p.cloud.MakeStateful, have))
 	default:
 		p.drift("security group "+want.Name, "it is stateless, so replies to the hosts' own connections are dropped", remedy{advice: statelessAdvice})
@@ -107,33 +118,43 @@ func (p *planner) removeSecurityGroups() {
 			return used == nil && want.Name == group.Name || used != nil && used.value.ID == group.ID
 		})
 	})
+	if !p.want.Absent {
+		unwanted = slices.DeleteFunc(unwanted, p.keepsOthersRules)
+	}
 	neighbours := p.now.NeighboursIn(slice.Map(unwanted, func(g cloud.SecurityGroup) string { return g.ID }))
 	for _, group := range unwanted {
 		members := slice.Filter(neighbours, func(port cloud.Port) bool { return slices.Contains(port.SecurityGroups, group.ID) })
-		stranger := slice.Find(members, func(port cloud.Port) bool { return !p.goesWithServer(port) })
-		referrer := p.referrerOf(group)
-		switch {
-		case stranger != nil && p.want.Absent:
-			p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
-		case stranger != nil:
-			p.warn("security group %s is no longer needed, but is kept because port %s uses it", group, stranger)
-		case referrer != nil && !p.want.Absent:
-			p.warn("security group %s is no longer needed, but is kept because a rule of security group %s names it", group, referrer)
-		case !p.want.Absent && p.hasOthersRules(group):
-			p.drift("security group "+group.Name, "no host is in it now, but it has rules without Berth's marker", remedy{
-				"It stays until the cluster is destroyed. If nothing needs those rules, delete it", "openstack security group delete " + group.ID,
-			})
-		default:
+		switch stranger := slice.Find(members, func(port cloud.Port) bool { return !p.goesWithServer(port) }); {
+		case stranger == nil:
 			p.deleteSecurityGroup(group, members)
+		case p.want.Absent:
+			p.refusePort(*stranger, "is in the cluster's security group "+group.Name)
+		default:
+			p.warn("security group %s is no longer needed, but is kept because port %s uses it", group, stranger)
 		}
 	}
 	p.keepClaims()
 }
 
-// referrerOf returns somebody else's group with a rule that Neutron would delete along with this group.
-func (p *planner) referrerOf(group cloud.SecurityGroup) *cloud.SecurityGroup {
-	return slice.Find(p.now.OtherGroups, func(other cloud.SecurityGroup) bool {
-		return slices.ContainsFunc(other.Rules, func(r cloud.Rule) bool { return r.RemoteGroup == group.ID })
+// keepsOthersRules tells whether a group that no host needs must stay, and says why.
+func (p *planner) keepsOthersRules(group cloud.SecurityGroup) bool {
+	if referrer := p.referrerOf(group, slices.Concat(p.now.OtherGroups, p.now.SecurityGroups)); referrer != nil {
+		p.warn("security group %s is no longer needed, but is kept because a rule of security group %s names it", group, referrer)
+		return true
+	}
+	if p.hasOthersRules(group) {
+		p.drift("security group "+group.Name, "no host is in it now, but it has rules without Berth's marker", remedy{
+			"It stays until the cluster is destroyed. If nothing needs those rules, delete it", "openstack security group delete " + group.ID,
+		})
+		return true
+	}
+	return false
+}
+
+// referrerOf returns another group with a rule that Neutron would delete along with this group.
+func (p *planner) referrerOf(group cloud.SecurityGroup, among []cloud.SecurityGroup) *cloud.SecurityGroup {
+	return slice.Find(among, func(other cloud.SecurityGroup) bool {
+		return other.ID != group.ID && slices.ContainsFunc(other.Rules, func(r cloud.Rule) bool { return r.RemoteGroup == group.ID })
 	})
 }
 
@@ -149,7 +170,7 @@ func (p *planner) deleteSecurityGroup(group cloud.SecurityGroup, neighbours []cl
 		}
 	}
 	detail := ""
-	if referrer := p.referrerOf(group); referrer != nil {
+	if referrer := p.referrerOf(group, p.now.OtherGroups); referrer != nil {
 		detail = "Neutron also drops the rules that admit its members to security group " + referrer.String()
 	}
 	p.gone[group.ID] = p.add(apply.Delete, "security group "+group.Name, detail, with(p.cloud.DeleteSecurityGroup, group), needs...)

@@ -77,9 +77,7 @@ func (p *planner) deleteServer(server cloud.Server, why string, needs ...*apply.
 	if !server.Leaving() {
 		p.refuseLocked(server, "be deleted")
 	}
-	step := p.add(apply.Delete, "server "+server.Name, why, with(p.cloud.DeleteServer, server), needs...)
-	step.After = []*apply.Step{p.marked[server.ID]}
-	p.gone[server.ID] = step
+	p.gone[server.ID] = p.add(apply.Delete, "server "+server.Name, why, with(p.cloud.DeleteServer, server), append(needs, p.marked[server.ID])...)
 }
 
 func (p *planner) refuseLocked(server cloud.Server, change string) {
@@ -122,7 +120,7 @@ func (p *planner) keepServer(h *host, group *serverGroup) {
 		p.refuseLocked(server, "have its port plugged in")
 		built = p.add(apply.Update, "server "+h.Name, "plug its port in", func(ctx context.Context) error {
 			return p.cloud.AttachPort(ctx, server, h.port.value.ID)
-		}, slices.Concat(p.firewall, []*apply.Step{h.portReady})...)
+		}, append(p.firewallOf(h), h.portReady)...)
 	}
 	newVIP := h.In(spec.ControlPlane) && p.api != nil && p.api.step != nil
 	if newVIP || !maps.Equal(p.record(h).Metadata(), h.have.Record.Metadata()) {

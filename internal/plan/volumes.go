@@ -22,27 +22,23 @@ func (p *planner) volumeRequest(h *host, image cloud.Image, zone string) cloud.V
 	return r
 }
 
-// markVolumes settles whose the root volumes are while their servers can still tell.
+// markVolumes marks the root volumes of format v1, and of a run that was killed, while their servers can vouch for them.
 func (p *planner) markVolumes() {
 	for _, server := range p.now.Servers {
-		volumes := p.volumesOf(server.Record().Host)
-		roots := slice.Filter(volumes, func(v cloud.Volume) bool { return isRootOf(server, v) })
-		if len(roots) == 1 && roots[0].Proof == cloud.Unproven {
-			step := p.add(apply.Update, "volume "+roots[0].Host(), "mark it so that it can be told from its copies", with(p.cloud.SignVolume, roots[0]))
-			p.marked[roots[0].ID], p.marked[server.ID] = step, step
+		roots := slice.Filter(p.volumesOf(server.Record().Host), func(v cloud.Volume) bool { return isRootOf(server, v) })
+		if len(roots) != 1 {
+			continue
 		}
-		for _, volume := range volumes {
-			if volume.Proof == cloud.Signed && slices.Contains(server.DataVolumeIDs(), volume.ID) {
-				p.marked[server.ID] = p.disownVolume(volume, "somebody has set it to outlive its server")
-			}
+		root, mark := roots[0], p.cloud.SignVolume
+		booted := server.HasRun() && !server.Leaving() && !p.want.Absent
+		if booted {
+			mark = p.cloud.MarkBooted
+		}
+		if root.Proof == cloud.Unproven || booted && !root.Booted() {
+			p.marked[root.ID] = p.add(apply.Update, "volume "+root.Host(), "mark it so that it can be told from its copies", with(mark, root))
+			p.marked[server.ID] = p.marked[root.ID]
 		}
 	}
-}
-
-func (p *planner) disownVolume(volume cloud.Volume, why string) *apply.Step {
-	p.warn("root volume %s of %s is yours from now on, and never deleted: %s", volume.ID, cloud.Printable(volume.Host()), why)
-	p.gone[volume.ID] = p.add(apply.Update, "volume "+volume.Host(), volume.ID+" is yours from now on", with(p.cloud.DisownVolume, volume))
-	return p.gone[volume.ID]
 }
 
 func isRootOf(server cloud.Server, volume cloud.Volume) bool {
@@ -104,28 +100,48 @@ func (p *planner) retireVolume(volume cloud.Volume, m *cloud.Machine) *apply.Ste
 		p.warn("volume %s is kept: it is marked as a root volume of %s, but so is a restored backup of one; delete it yourself if you do not need it", volume.ID, name)
 		return nil
 	}
-	needs := slice.Map(servers(m), func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
 	holders := p.now.HoldersOf(volume)
-	for _, holder := range holders {
-		if p.gone[holder.ID] == nil {
-			p.warn("root volume %s of %s is kept, because server %s has it", volume.ID, name, holder)
-			return nil
-		}
-		needs = append(needs, p.gone[holder.ID])
-	}
-	if len(holders) == 0 && p.mayHoldLastCopy(volume, m) {
-		return p.disownVolume(volume, "it may hold the last copy of the cluster's state")
-	}
-	if snapshots := p.now.SnapshotsOf(volume); len(snapshots) > 0 {
-		p.warn("former root volume %s of %s is kept, because it has the snapshots %s; a run after they are gone deletes it", volume.ID, name, some(snapshots))
+	if slices.ContainsFunc(holders, func(s cloud.Server) bool { return runsFrom(s, volume) && p.gone[s.ID] == nil }) {
 		return nil
 	}
+	if why := p.whyNeeded(volume, m, holders); why != "" {
+		p.warn("root volume %s of %s is kept, and is yours from now on: %s", volume.ID, name, why)
+		step := p.add(apply.Update, "volume "+name, volume.ID+" is yours from now on", with(p.cloud.DisownVolume, volume), p.marked[volume.ID])
+		for _, holder := range holders { // once it is gone, nothing may show why the volume stays
+			if deletion := p.gone[holder.ID]; deletion != nil {
+				deletion.Needs = append(deletion.Needs, step)
+			}
+		}
+		p.gone[volume.ID] = step
+		return step
+	}
+	needs := slice.Map(slices.Concat(servers(m), holders), func(s cloud.Server) *apply.Step { return p.gone[s.ID] })
 	p.gone[volume.ID] = p.add(apply.Delete, "volume "+name, volume.ID, with(p.cloud.DeleteVolume, volume), append(needs, p.marked[volume.ID])...)
 	return p.gone[volume.ID]
 }
 
-func (p *planner) mayHoldLastCopy(volume cloud.Volume, m *cloud.Machine) bool {
-	return !p.want.Absent && volume.Proof == cloud.Signed && hasRun(m) && m.Server == nil && !p.stateSurvives()
+// runsFrom tells whether a server that has the volume has it as Berth gave it.
+func runsFrom(server cloud.Server, volume cloud.Volume) bool {
+	return server.Ours && server.Record().Host == volume.Host() && !slices.Contains(server.DataVolumeIDs(), volume.ID)
+}
+
+// whyNeeded returns "" if nothing shows that anybody needs the volume.
+func (p *planner) whyNeeded(volume cloud.Volume, m *cloud.Machine, holders []cloud.Server) string {
+	if holder := slice.Find(holders, func(s cloud.Server) bool { return !runsFrom(s, volume) }); holder != nil {
+		return "server " + holder.String() + " has it, and not as a disk to be deleted with it"
+	}
+	if snapshots := p.now.SnapshotsOf(volume); len(snapshots) > 0 {
+		return "it has the snapshots " + some(snapshots)
+	}
+	switch {
+	case len(holders) > 0 || !volume.Booted() || volume.Status == "deleting":
+		return ""
+	case m.Identity != nil && !p.mayDelete(m.Name):
+		return "it may hold the last copy of the cluster's state"
+	case volume.Status == "available": // Nova would have deleted it
+		return "it has outlived its server, which somebody may have meant it to"
+	}
+	return ""
 }
 
 // removeVolumes retires the root volumes that no server has or will have. Kubernetes' volumes are never among them.
@@ -146,8 +162,9 @@ func (p *planner) removeVolumes() {
 	}
 }
 
-// mayBeInUse is false only if the server surely runs from something else.
+// mayBeInUse is false only if the volume is surely not the root that Berth gave the server.
 func mayBeInUse(volume cloud.Volume, server cloud.Server) bool {
 	rootKnown := server.Status != "BUILD" && (server.ImageID() != "" || len(server.Volumes) > 0)
-	return !rootKnown || server.HasVolume(volume.ID) || volume.AttachedTo(server.ID)
+	hasIt := server.HasVolume(volume.ID) || volume.AttachedTo(server.ID)
+	return !rootKnown || hasIt && runsFrom(server, volume)
 }

@@ -25,6 +25,17 @@ func TestRunThatChangesNothingMakesAtMost20Requests(t *testing.T) {
 	}
 }
 
+func TestRemarksAttachmentsAndOthersRulesStayWithin20Requests(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	server := e.Run(everyKind()).Changes().Host(master).ID()
+	e.Update(harness.Ports, e.Named(harness.Ports, master).ID(), object{"description": "berth/v1 cluster=demo, ask first"})
+	e.AttachVolume(server, e.Create(harness.Volumes, object{"size": 1, "metadata": object{"cinder.csi.openstack.org/cluster": "k8s"}}).ID())
+	e.Create(harness.Rules, object{"security_group_id": e.Named(harness.SecurityGroups, "demo-k8s").ID(), "direction": "ingress", "protocol": "udp"})
+	r := e.Run(everyKind()).ChangesNothing()
+	r.Require(len(r.Requests) <= 20, "at most 20 requests, not %d: %v", len(r.Requests), r.Requests)
+}
+
 func TestImagesOfTheirOwnCostHostsNoFurtherRequests(t *testing.T) {
 	t.Parallel()
 	e := harness.Simulated(t)

@@ -74,17 +74,63 @@ func TestWhatARunHasMadeIsNotMadeAgainBecauseAListLacksIt(t *testing.T) {
 	}
 	each(t, lists, func(t *testing.T, key string) {
 		e := harness.Simulated(t)
-		e.Always(harness.Match("^GET "), func(x *harness.Exchange) {
-			var body object
-			_ = json.Unmarshal(x.Commit().Body.Bytes(), &body)
-			if _, isList := body[key].([]any); isList {
-				others := slices.DeleteFunc(body.Objs(key), func(o object) bool { return key == "members" || strings.Contains(o.String(), "berth") })
-				x.Reply(http.StatusOK, object{key: append([]object{}, others...)}.String())
-			}
-		})
+		e.Always(harness.Match("^GET "), without(key, func(o object) bool { return key == "members" || strings.Contains(o.String(), "berth") }))
 		e.Run(everyKind()).Changes()
 		e.WantCensus(oneOfEach)
 	})
+}
+
+// without is a hook that leaves some items out of a list.
+func without(key string, drop func(object) bool) harness.Hook {
+	return func(x *harness.Exchange) {
+		var body object
+		_ = json.Unmarshal(x.Commit().Body.Bytes(), &body)
+		if _, isList := body[key].([]any); isList {
+			x.Reply(http.StatusOK, object{key: append([]object{}, slices.DeleteFunc(body.Objs(key), drop)...)}.String())
+		}
+	}
+}
+
+func TestShortListChangesNothingThatRuns(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	in, everything := harness.Cluster(withLB, true), func(object) bool { return true }
+	built := e.Run(in).Changes()
+	e.Always(harness.Match("GET .*/networks$"), without("networks", func(o object) bool { return o.Bool("router:external") }))
+	wantSameInventory(e.Run(in).ChangesNothing(), built)
+
+	for _, owner := range []string{master, "demo-api-loadbalancer"} {
+		e.Once(harness.Match("GET .*/floatingips$"), 1, without("floatingips", func(o object) bool { return strings.HasSuffix(o.Str("description"), owner) }))
+		wantSameInventory(e.Command("inventory", "--cluster-name", "demo", "--json").Succeeds(), built)
+	}
+	e.Once(func(r harness.Request) bool { return r.Query.Has("device_owner") }, 2, without("ports", everything))
+	e.Run(harness.Absent()).Changes()
+	e.WantCensus(nil)
+}
+
+func TestDestroyThatMayNotLookDoesNotPassForComplete(t *testing.T) {
+	each(t, map[string]string{"volumes": "GET /volume/", "server groups": "GET .*/os-server-groups$"}, func(t *testing.T, reads string) {
+		e := harness.Simulated(t)
+		e.Always(ofKind("POST compute.servers"), harness.Answer(http.StatusBadRequest))
+		e.Run(everyKind()).Fails()
+		e.Always(harness.Match(reads), proxyPage(http.StatusForbidden))
+		r := e.Run(harness.Absent()).Fails("left behind", "403")
+		r.Require(len(e.List(harness.Networks)) == 0, "the rest gone")
+		e.Heal()
+		e.Run(harness.Absent()).Changes()
+		e.WantCensus(nil)
+	})
+}
+
+func TestProxysPageIsNoReasonToGoWithoutTheLock(t *testing.T) {
+	t.Parallel()
+	e := harness.Simulated(t)
+	e.Always(ofKind("POST lock"), proxyPage(http.StatusNotFound))
+	e.Run(harness.Cluster()).Fails("taking the lock")
+	e.WantCensus(nil)
+	e.Once(ofKind("POST lock"), 1, proxyPage(http.StatusForbidden))
+	r := e.Run(harness.Cluster()).Changes()
+	r.Require(len(r.JSON.Strs("warnings")) == 0, "no warning")
 }
 
 func TestLiveLockOutlastsWrongClocks(t *testing.T) {

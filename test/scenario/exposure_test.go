@@ -3,7 +3,9 @@ package scenario
 // Nothing is open to more people than the input says, and other people's rules stay.
 
 import (
+	"net/http"
 	"testing"
+	"time"
 
 	"berth/contrib/simcloud"
 	. "berth/test/harness"
@@ -80,6 +82,48 @@ func TestGroupThatOthersRulesDependOnOutlivesItsHosts(t *testing.T) {
 	e.Run(Cluster()).ChangesNothing()
 	wantUntouched()
 	destroy(t, e, Census{"security_groups": 1})
+}
+
+func TestUsersOwnGroupKeepsItsRulesAndItsHosts(t *testing.T) {
+	e := simulated(t)
+	in := Cluster("extra_sec_groups", true)
+	e.Run(in.With("number_of_bastions", 1)).Changes()
+	rule := addRule(e, "demo-k8s-master-custom", Object{"remote_group_id": e.Named(SecurityGroups, "demo-bastion").ID()})
+	wantUntouched := e.Watch(Rules, rule)
+	e.Update(SecurityGroups, rule.Str("security_group_id"), Object{"name": "monitoring"})
+	converge(t, e, in.With("remove_hosts", bastion1)).Warns("demo-bastion", "kept")
+	has(t, e.Named(SecurityGroups, "demo-k8s-master-custom"), Object{"id": rule["security_group_id"]})
+	wantUntouched()
+}
+
+func TestRuleAddedToAnUnfinishedGroupStays(t *testing.T) {
+	e := simulated(t)
+	e.Always(Match("POST .*/security-group-rules"), Answer(http.StatusForbidden))
+	e.Run(Cluster()).Fails()
+	e.Heal()
+	e.Sim.Advance(time.Minute)
+	metrics := addRule(e, "demo-k8s (unfinished)", opening("tcp", 9100, 9100, office))
+	e.Run(Cluster()).Changes().Warns("drift", metrics.ID())
+}
+
+func TestPortKeepsItsFirewallForAsLongAsItIsPublic(t *testing.T) {
+	e := simulated(t)
+	worker := func(public bool) Input {
+		return Cluster("number_of_k8s_masters_no_floating_ip", 1, "k8s_nodes", Object{"a": Object{"floating_ip": public}})
+	}
+	e.Run(worker(true)).Changes()
+	e.Always(Match("(DELETE|PUT) .*/floatingips/"), Answer(http.StatusForbidden))
+	e.Run(worker(false).With("port_security_enabled", false)).Fails("floating IP")
+	has(t, e.Named(Ports, "demo-k8s-node-a"), Object{"port_security_enabled": true})
+}
+
+func TestNetworksDefaultTakesNoHostsFirewallAway(t *testing.T) {
+	e := simulated(t)
+	e.Run(Cluster()).Changes()
+	e.Update(Networks, e.One(Networks).ID(), Object{"port_security_enabled": false})
+	converge(t, e, withWorkers(1, "k8s_allowed_remote_ips", "192.0.2.0/25"))
+	sameSet(t, "rules", rules(e, "demo-k8s", "ingress"), "IPv4 group", "IPv6 group", "tcp 22-22 192.0.2.0/25")
+	sameSet(t, "the new worker's groups", groupsOf(e, worker1), "demo-k8s", "demo-k8s-worker")
 }
 
 func TestOtherProjectsOnASharedNetworkAreStrangers(t *testing.T) {

@@ -19,6 +19,14 @@ func TestAddressThatCannotBeReleasedHoldsNothingElseUp(t *testing.T) {
 	destroy(t, e, nil)
 }
 
+func TestNewHostWaitsOnlyForTheRulesOfItsOwnGroups(t *testing.T) {
+	e := simulated(t)
+	e.Run(withWorkers(1, "number_of_bastions", 1)).Changes()
+	e.Always(Match("POST .*/security-group-rules"), Answer(http.StatusForbidden))
+	e.Run(withWorkers(2, "number_of_bastions", 1, "bastion_allowed_ports", []Object{opening("tcp", 443, 443, office)})).Fails("demo-bastion")
+	has(t, e.Named(Servers, worker2), Object{"status": "ACTIVE"})
+}
+
 func TestExistingNetworkMayAlsoHaveASLAACSubnet(t *testing.T) {
 	e := anyCloud(t)
 	subnet := e.AddNetwork("theirs", "10.5.0.0/24")

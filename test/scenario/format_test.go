@@ -50,6 +50,19 @@ func TestClusterOfFormatV1OpensWholeAndIsMigrated(t *testing.T) {
 	destroy(t, e, nil)
 }
 
+func TestMigrationWaitsForRoomInTheQuotaOfPorts(t *testing.T) {
+	e := simulated(t)
+	in := e.BuildV1()
+	e.SetQuota("port", len(e.List(Ports))+1)
+	e.Run(in).Changes().Warns("quota of ports")
+	in = in.With("number_of_k8s_nodes_no_floating_ip", 0, "remove_hosts", worker1)
+	e.Run(in).Changes()
+	e.SetQuota("port", -1)
+	converge(t, e, in)
+	converge(t, e, in.With("k8s_allowed_remote_ips", "192.0.2.0/25"))
+	equal(t, "notes of three masters and two groups", e.Census()["notes"], 5)
+}
+
 func TestRuleOfFormatV1ThatTheInputDoesNotExplainIsReported(t *testing.T) {
 	e := simulated(t)
 	in := e.BuildV1().With("k8s_allowed_remote_ips", "198.51.100.0/24")
@@ -66,6 +79,15 @@ func TestMasterThatWasLostInFormatV1IsNotRebuiltUnasked(t *testing.T) {
 	e.Delete(Ports, e.Named(Ports, master2).ID())
 	e.Run(in).Refuses(master2, "replace_hosts")
 	converge(t, e, in.With("replace_hosts", master2))
+}
+
+func TestWorkersOfFormatV1ShowThatTheOnlyMasterHasRun(t *testing.T) {
+	e := simulated(t)
+	const master = "demo-k8s-master-nf-1"
+	in := withWorkers(1, "number_of_k8s_masters_no_floating_ip", 1)
+	e.Delete(Servers, e.RunV1(in).Changes().Host(master).ID())
+	e.Delete(Ports, e.Named(Ports, master).ID())
+	e.Run(in).Refuses(master, "replace_hosts")
 }
 
 func TestBackupRestoredInFormatV1IsKept(t *testing.T) {

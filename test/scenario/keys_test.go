@@ -39,6 +39,7 @@ func TestColleagueCannotAddAHostThatOnlyTheirKeyOpens(t *testing.T) {
 	e.WriteFile(".ssh/id_ed25519.pub", colleague)
 	e.Run(Cluster()).ChangesNothing()
 	e.Run(withWorkers(1)).Refuses(master1, "ssh_public_keys")
+	e.Run(withWorkers(1, "ssh_public_keys", list(colleague), "_ansible_check_mode", true)).Changes().Warns(master1, "none of these SSH keys")
 
 	grown := converge(t, e, withWorkers(1, "ssh_public_keys", list(founder+" founder@laptop", colleague)))
 	equal(t, "the keypair", keypairOf(e, worker1), colleague)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"berth/contrib/simcloud"
 	. "berth/test/harness"
 )
 
@@ -58,10 +59,27 @@ func TestAdviceNeverDeletesAMasterThatCannotBeSpared(t *testing.T) {
 	three := Cluster("number_of_k8s_masters", 3)
 	e.Run(three).Changes()
 	three = three.With("image", "debian-12")
-	e.Run(three).ChangesNothing().Warns(master1, master2, master3, "one at a time", "remove-node.yml")
+	e.Run(three).ChangesNothing().Warns(master1, master2, master3, "one at a time", "etcdctl member remove")
 	e.Act(e.Named(Servers, master3).ID(), "os-stop")
 	stopped := e.Run(three).ChangesNothing().Warns(master1+", "+master2+":", "Do not delete it")
 	stopped.Require(!strings.Contains(stopped.Stdout, "server delete"), "no command that deletes a master")
+}
+
+func TestAdviceDeletesNoServerThatCannotBeBuiltAgain(t *testing.T) {
+	e := simulated(t)
+	e.Run(withWorkers(1)).Changes()
+	e.AddImage("ubuntu-24.04", nil)
+	twins := e.Run(withWorkers(1)).ChangesNothing().Warns(worker1, "does not name one image")
+	twins.Require(!strings.Contains(twins.Stdout, "server delete"), "no command that deletes a server")
+}
+
+func TestSoftDeletedWorkerStillShowsWhatWasAttached(t *testing.T) {
+	e := vendor(t, simcloud.Profile{SoftDelete: true})
+	server := e.Run(withWorkers(1)).Changes().Host(worker1).ID()
+	data := e.Create(Volumes, Object{"size": 1})
+	e.AttachVolume(server, data.ID())
+	e.Delete(Servers, server)
+	e.Run(withWorkers(1)).Refuses(data.ID(), "openstack server restore "+server)
 }
 
 func TestLostMasterIsRebuiltOnlyByName(t *testing.T) {
@@ -138,6 +156,8 @@ func TestSwappingAllMastersAtOnceIsRefused(t *testing.T) {
 	e := simulated(t)
 	e.Run(mappedMasters("a")).Changes()
 	e.Run(mappedMasters("b").With("remove_hosts", "demo-k8s-a")).Refuses("demo-k8s-a", "state would be lost")
+	e.Delete(Servers, e.One(Servers).ID())
+	e.Run(mappedMasters("b").With("remove_hosts", "demo-k8s-a")).Refuses("demo-k8s-a", "state would be lost")
 }
 
 func TestReplacedMemberKeepsItsSeatInEtcd(t *testing.T) {
@@ -160,8 +180,11 @@ func TestMasterKeepsItsAddressOrTheRunStops(t *testing.T) {
 	e.Delete(Ports, e.Named(Ports, master1).ID())
 	squatter := e.Create(Ports, Object{"network_id": e.One(Networks).ID(), "fixed_ips": []Object{{"ip_address": ip}}})
 	e.Run(Cluster()).Refuses(master1, ip, "free that address")
+	e.Delete(Servers, e.One(Servers).ID())
+	in := Cluster("replace_hosts", master1)
+	e.Run(in).Refuses(master1, ip, "free that address")
 	e.Delete(Ports, squatter.ID())
-	has(t, converge(t, e, Cluster()).Host(master1), Object{"ip": ip})
+	has(t, converge(t, e, in).Host(master1), Object{"ip": ip})
 }
 
 func TestWorkerWithThingsAttachedByHandIsRebuiltOnlyByName(t *testing.T) {
@@ -175,6 +198,7 @@ func TestWorkerWithThingsAttachedByHandIsRebuiltOnlyByName(t *testing.T) {
 	data, storage := e.Create(Volumes, Object{"size": 1}), e.AddPort("storage", e.AddNetwork("storage", "10.5.0.0/24"))
 	e.AttachVolume(server, data.ID())
 	e.AttachPort(server, storage.ID())
+	e.Run(in.With("image", "debian-12", "_ansible_check_mode", true)).Succeeds().Warns("drift", worker1, "attach again", data.ID())
 	converge(t, e, in)
 	e.Delete(Servers, server)
 	e.Run(in).Refuses(worker1, data.ID(), storage.Str("mac_address"), "replace_hosts")
@@ -186,6 +210,7 @@ func TestOldHostsKeepTheirUserWhenTheImageChanges(t *testing.T) {
 	e := simulated(t)
 	e.Run(Cluster("ssh_user", "ubunto")).Changes()
 	has(t, hostVars(converge(t, e, Cluster()), master1), Object{"ansible_user": "ubuntu"})
+	e.Run(Cluster("image", "debian12", "ssh_user", "debian")).ChangesNothing()
 	grown := e.Run(withWorkers(1, "image", "debian-12", "ssh_user", "debian")).Changes().Warns(master1, "keeps the user ubuntu")
 	has(t, hostVars(grown, master1), Object{"ansible_user": "ubuntu"})
 	has(t, hostVars(grown, worker1), Object{"ansible_user": "debian"})

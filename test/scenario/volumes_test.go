@@ -50,7 +50,7 @@ func TestVolumeThatAStrangerRunsFromIsKept(t *testing.T) {
 	e.AttachVolume(rescuer.ID(), old)
 	e.ResetVolume(old)
 	converge(t, e, workerOnAVolume()).Warns(old, "kept", rescuer.ID())
-	e.Run(Absent()).Changes().Warns(old, "kept")
+	e.Run(Absent()).Changes()
 	sameSet(t, "volumes", pluck(e.List(Volumes), "id"), old)
 }
 
@@ -67,10 +67,8 @@ func TestDiskThatOutlivedItsServerIsNotBootedAgain(t *testing.T) {
 	converge(t, e, in).Warns(old, snapshot.ID())
 	equal(t, "the old disk is booted", rootOf(e, worker1) == old, false)
 
-	e.Run(Absent()).Changes().Warns(old, snapshot.ID())
-	e.WantCensus(Census{"volumes": 1})
-	e.Delete(Snapshots, snapshot.ID())
-	destroy(t, e, nil)
+	destroy(t, e, Census{"volumes": 1})
+	has(t, e.One(Volumes), Object{"id": old})
 }
 
 func TestDiskWithTheLastCopyOfTheStateBecomesTheUsers(t *testing.T) {
@@ -85,13 +83,57 @@ func TestDiskWithTheLastCopyOfTheStateBecomesTheUsers(t *testing.T) {
 	has(t, e.One(Volumes), Object{"id": old})
 }
 
+func TestLostMastersDiskSurvivesWhateverComesNext(t *testing.T) {
+	t.Parallel()
+	in := withWorkers(1, "master_root_volume_size_in_gb", 10)
+	replace := in.With("replace_hosts", master1)
+	for name, next := range map[string]func(e *Env, disk string){
+		"a worker reads it": func(e *Env, disk string) {
+			e.Delete(Attachments, e.One(Attachments).ID())
+			e.AttachVolume(e.Named(Servers, worker1).ID(), disk)
+		},
+		"the first release builds a blank master": func(e *Env, _ string) {
+			e.RunV1(in).Changes()
+			e.Run(in).Changes()
+		},
+		"the replacement fails once": func(e *Env, _ string) {
+			e.Once(Match("POST .*/servers$"), 1, Answer(http.StatusForbidden))
+			e.Run(replace).Fails()
+			e.Run(replace).Changes()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := vendor(t, simcloud.Profiles["lab"])
+			e.Run(in).Changes()
+			disk := rootOf(e, master1)
+			e.Delete(Servers, e.Named(Servers, master1).ID())
+			next(e, disk)
+			e.Run(Absent()).Changes()
+			sameSet(t, "volumes", pluck(e.List(Volumes), "id"), disk)
+		})
+	}
+}
+
 func TestRootVolumeThatWasSetToOutliveItsServerDoes(t *testing.T) {
-	e := simulated(t)
-	server := e.Run(workerOnAVolume()).Changes().Host(worker1).ID()
-	root := rootOf(e, worker1)
-	e.Sim.Set(server, Object{volumesAttached: []Object{{"id": root, "delete_on_termination": false}}})
-	e.Run(Absent()).Changes().Warns(root, "yours")
-	sameSet(t, "volumes", pluck(e.List(Volumes), "id"), root)
+	t.Parallel()
+	for name, next := range map[string]func(e *Env, server string){
+		"nothing":                       func(*Env, string) {},
+		"the server is deleted by hand": func(e *Env, server string) { e.Delete(Servers, server) },
+		"a destroy cannot hand it over": func(e *Env, _ string) {
+			e.Once(Match("PUT .*/volumes/"), 1, Answer(http.StatusBadRequest))
+			e.Run(Absent()).Fails()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := simulated(t)
+			server := e.Run(workerOnAVolume()).Changes().Host(worker1).ID()
+			root := rootOf(e, worker1)
+			e.Sim.Set(server, Object{volumesAttached: []Object{{"id": root, "delete_on_termination": false}}})
+			next(e, server)
+			e.Run(Absent()).Changes().Warns(root, "yours")
+			sameSet(t, "volumes", pluck(e.List(Volumes), "id"), root)
+		})
+	}
 }
 
 func TestSoftDeletedServersAreReplacedAndDestroyed(t *testing.T) {
@@ -104,6 +146,7 @@ func TestSoftDeletedServersAreReplacedAndDestroyed(t *testing.T) {
 	master := built.Host(master1).ID()
 	e.Delete(Servers, master)
 	e.Run(in).Refuses(master1, "openstack server restore "+master)
+	e.Run(in.With("replace_hosts", master1)).Refuses("last copy", "openstack server restore "+master)
 	e.Act(master, "restore")
 	e.Run(in).ChangesNothing()
 	destroy(t, e, nil)

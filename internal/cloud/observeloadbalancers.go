@@ -25,7 +25,14 @@ func (o *observer) loadBalancers(ctx context.Context) error {
 			return err
 		}
 		o.LoadBalancers = slice.Filter(listed, func(lb LoadBalancer) bool { return lb.Project == o.Project && lb.Provisioning != "DELETED" })
-		return o.refreshLoadBalancers(ctx, o.c.memory.known("loadbalancers"))
+		doubtful := o.c.memory.known("loadbalancers")
+		for _, lb := range o.LoadBalancers {
+			looksWhole := lb.Provisioning == "ACTIVE" && len(lb.Listeners) > 0 && len(lb.Pools) > 0
+			if lb.Ours && !lb.Leaving() && !looksWhole {
+				doubtful = append(doubtful, lb.ID)
+			}
+		}
+		return o.refreshLoadBalancers(ctx, slice.Set(doubtful...))
 	}, func(ctx context.Context) (err error) {
 		if o.want.LoadBalancer != nil {
 			o.OctaviaVersion, err = o.c.octaviaVersion(ctx)

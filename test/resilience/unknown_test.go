@@ -59,7 +59,10 @@ func TestOctaviasListsMayLag(t *testing.T) {
 	in := harness.Cluster(withLB, true)
 	built := e.Run(in).Changes()
 	built.Require(len(built.Matching(ofKind("POST load-balancer.loadbalancers"))) == 1, "one load balancer")
-	wantSameInventory(e.Run(in).ChangesNothing(), built)
+	for range 6 { // while the lists catch up, step by step
+		wantSameInventory(e.Run(in).ChangesNothing(), built)
+		time.Sleep(300 * time.Millisecond)
+	}
 	e.Run(in.With("number_of_k8s_masters", 3)).Changes()
 	e.Run(harness.Absent()).Changes()
 	e.Until("the lists to catch up", func() bool { return len(e.List(harness.LoadBalancers)) == 0 })

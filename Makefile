@@ -8,6 +8,8 @@ LAB_TEST_FLAGS ?= -parallel 3
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 VENV = $(CURDIR)/.tools/venv
 export PATH := $(PATH):$(VENV)/bin
+# Shared between checkouts, this cache gives one's findings to another, under paths where no nolint line is found.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 .PHONY: build demo test test-lab bench lint generate dist ansible lab
 
